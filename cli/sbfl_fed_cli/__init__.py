@@ -1,0 +1,4 @@
+"""The `fedrak` command.
+
+PYTEST_DONT_REWRITE
+"""

@@ -1,0 +1,52 @@
+"""Assembles the commands, and turns errors into messages and exit codes."""
+
+import importlib.util
+import sys
+
+import typer
+
+from sbfl_fed.errors import FedrakError, InputError
+from sbfl_fed_cli import commands
+
+# Commands import what is slow inside their function, so that `--help` stays instant.
+COMMANDS = (
+    *("rank", "explain", "confirm", "tune"),
+    *("metrics", "train", "predict", "evaluate"),
+    *("serve", "invite", "members", "join"),
+)
+
+EXAMPLES = """\b
+Examples:
+  pytest --fedrak                     record the tests and rank the suspects
+  fedrak rank --by function           the last run again, by function
+  fedrak explain shop/pricing.py:42   why this line stands where it does
+  fedrak predict .                    which modules will break next
+"""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Find the line behind failing tests, and the modules that will break next.",
+        epilog=EXAMPLES,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(lambda: None)
+    for name in COMMANDS:
+        if importlib.util.find_spec(f"{commands.__name__}.{name}"):
+            app.command(name)(getattr(importlib.import_module(f"{commands.__name__}.{name}"), name))
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="fedrak")
+    except FedrakError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"error: {place}{error.strerror or error}.", file=sys.stderr)
+        bad_path = isinstance(error, FileNotFoundError | IsADirectoryError | NotADirectoryError)
+        sys.exit(InputError.exit_code if bad_path else FedrakError.exit_code)

@@ -1,0 +1,30 @@
+"""Commands whose dependencies are optional."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sbfl_fed.errors import FedrakError
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap a command's imports; a missing package becomes the install command that adds it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise FedrakError(
+            f"this command needs the [{extra}] extra ({error.name} is missing). Add it with:\n"
+            f'  pip install "{requirement(extra)}"'
+        ) from error
+
+
+def requirement(extra: str) -> str:
+    """Names the place this copy was installed from (PEP 610), so that pip does not look for another."""
+    from importlib.metadata import distribution
+
+    origin = json.loads(distribution("fedrak").read_text("direct_url.json") or "{}")
+    if "url" not in origin:
+        return f"fedrak[{extra}]"
+    scheme = f"{origin['vcs_info']['vcs']}+" if "vcs_info" in origin else ""
+    return f"fedrak[{extra}] @ {scheme}{origin['url']}"

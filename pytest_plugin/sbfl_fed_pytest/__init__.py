@@ -1,0 +1,4 @@
+"""The pytest plugin behind `--fedrak`.
+
+PYTEST_DONT_REWRITE
+"""

@@ -1,0 +1,4 @@
+"""Fault localization and defect prediction.
+
+PYTEST_DONT_REWRITE
+"""

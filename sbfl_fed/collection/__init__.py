@@ -1,0 +1,1 @@
+"""Recording the lines that tests run. Nothing here imports NumPy."""

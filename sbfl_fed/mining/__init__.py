@@ -1,0 +1,1 @@
+"""Metric tables from git repositories."""

@@ -1,0 +1,1 @@
+"""Mutants of a project's statements, and probing suspects with them."""

@@ -1,0 +1,1 @@
+"""Differential privacy for what a member releases."""

@@ -1,0 +1,51 @@
+"""Writing files atomically, and reading back the versioned ones."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sbfl_fed.errors import InputError
+
+
+def write_atomically(path: Path, content: bytes | str, *, private: bool = False) -> None:
+    """Replace `path` in one step, so that readers see the old content or the new. `private` means owner-only."""
+    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    if path.exists() and not path.is_file() and not path.is_dir():
+        path.write_bytes(data)  # a pipe or device, such as /dev/stdout, must not be replaced
+        return
+    path = Path(os.path.realpath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_document(path: Path, version: int, fields: Mapping[str, Any], *, private: bool = False) -> None:
+    """Store a JSON object with its format version."""
+    write_atomically(path, json.dumps({"format": version, **fields}, indent=1) + "\n", private=private)
+
+
+def read_document(path: Path, version: int) -> dict[str, Any]:
+    """Read what `write_document` stored."""
+    try:
+        document = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged ({error}). Restore or delete it.") from error
+    return check_format(document, version, path)
+
+
+def check_format(document: object, version: int, path: Path) -> dict[str, Any]:
+    """Return `document` if this release can read it."""
+    if not isinstance(document, dict) or not isinstance(document.get("format"), int):
+        raise InputError(f"{path} has no format version, so fedrak did not write it. Restore or delete it.")
+    if document["format"] > version:
+        raise InputError(f"{path} has format {document['format']}, from a newer fedrak. Upgrade fedrak to read it.")
+    return document

@@ -1,0 +1,1 @@
+"""Formulas, signals and the prior ρ."""

@@ -1,0 +1,1 @@
+"""Python source as statements and words."""

@@ -1,0 +1,1 @@
+"""Which tests ran which code: recorded runs, their storage, and importers."""

@@ -1,0 +1,1 @@
+"""Known faults, and fitting the ranking weights to them."""
