@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.tables.cells import Column, read_sheet
@@ -15,7 +14,9 @@ from sbfl_fed.tables.numbers import decimal_mark, is_numeric, numbers_in
 from sbfl_fed.tables.table import Table
 from sbfl_fed.tables.vocabulary import SIZE_NAMES, letters_and_digits
 
-NAME = re.compile(r"(module|file|class|function|method|qualified|long)?(name|path)\d?|module|file|class|function|method")
+NAME = re.compile(
+    r"(module|file|class|function|method|qualified|long)?(name|path)\d?|module|file|class|function|method"
+)
 INDEX = re.compile(r"|unnamed\d*|(module|file|class|row|commit)?id|index|idx|row|rownumber|no|nr|number|key")
 CONTEXT = re.compile(r"version|release|revision|project|commit|date|year|timestamp")
 
@@ -35,12 +36,15 @@ def read_table(path: Path, label: str | None = None, *, label_optional: bool = F
         raise InputError(f"{path} has no metrics: no column holds numbers. Add some, such as lines of code.")
     decimal = decimal_mark(metrics, sheet.separator)
     values = pl.DataFrame([numbers_in(column, decimal).alias(str(at)) for at, column in enumerate(metrics)])
+    names = name_column([column for column in others if column not in metrics], values.height)
+    positions = pl.Series(np.arange(1, values.height + 1)).cast(pl.String)
     return Table(
         source=str(path),
-        names=module_names([column for column in others if column not in metrics], values.height),
+        names=np.array((names.cells.fill_null(positions) if names else positions).to_list(), dtype=object),
         metrics=tuple(column.header for column in metrics),
         values=values.to_numpy(writable=True),
         labels=labels_in(outcomes[0]) if outcomes else np.full(values.height, np.nan),
+        named=names is not None and not is_numeric(names),
     )
 
 
@@ -63,16 +67,13 @@ def counts_the_rows(column: Column) -> bool:
     return len(numbers) >= 10 and numbers[0] in (0, 1) and bool(numbers.diff().slice(1).eq_missing(1).all())
 
 
-def module_names(columns: Sequence[Column], count: int) -> NDArray[np.object_]:
-    """From the column that best tells the modules apart, or else their positions."""
+def name_column(columns: Sequence[Column], count: int) -> Column | None:
+    """The column that best tells the modules apart."""
 
     def merit(column: Column) -> tuple[bool, bool, bool, int]:
         distinct, name = column.cells.drop_nulls().n_unique(), letters_and_digits(column.header)
         is_name = bool(NAME.fullmatch(name))
         return 2 * distinct > count or is_name, is_name, not is_numeric(column), distinct
 
-    names = pl.Series(np.arange(1, count + 1)).cast(pl.String)
     candidates = [column for column in columns if not CONTEXT.fullmatch(letters_and_digits(column.header))]
-    if candidates and merit(best := max(candidates, key=merit))[0]:
-        names = best.cells.fill_null(names)
-    return np.array(names.to_list(), dtype=object)
+    return max((column for column in candidates if merit(column)[0]), key=merit, default=None)

@@ -1,5 +1,6 @@
 """A metric table: one row for each module, one column for each metric."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -20,6 +21,7 @@ class Table:
     metrics: tuple[str, ...]
     values: Floats  # rows × metrics, NaN where missing
     labels: Floats  # 1 defective, 0 clean, NaN unknown
+    named: bool = True  # False where the names are only positions
 
     def __len__(self) -> int:
         return len(self.values)
@@ -40,6 +42,12 @@ class Table:
             return None
         size = self.values[:, column]
         return np.maximum(np.where(np.isnan(size), np.nanmedian(size), size), 1)
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for the same numbers, in whatever format and order they were saved."""
+        numbers = np.sort(self.values[~np.isnan(self.values)].clip(-1e30, 1e30)).astype(np.float32) + 0
+        return hashlib.sha256(numbers.tobytes()).hexdigest()[:16]
 
     def take(self, rows: Rows) -> Self:
         return replace(self, names=self.names[rows], values=self.values[rows], labels=self.labels[rows])

@@ -1,0 +1,117 @@
+"""The compact learner: a weighted sum of each metric's rank within its project.
+
+A column's weight has three meta-learnt parts: one from its traits, one from what its name means, and one for that very
+name. So tables with different metrics train together, and a metric never seen before still gets a weight.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sbfl_fed.learning.columns import TRAITS, ranks, traits
+from sbfl_fed.learning.learners import Indices
+from sbfl_fed.learning.model import Model
+from sbfl_fed.tables.table import Floats, Table
+from sbfl_fed.tables.vocabulary import MEANINGS, letters_and_digits, meaning_of
+
+ROUNDS = 300
+RATE = 0.3
+PENALTY = 0.25
+
+# How far each part may stray from its prior.
+TRAIT_SCALE, MEANING_SCALE, METRIC_SCALE = 1.5, 0.25, 0.5
+PRIOR = {"trait:any": 0.8}
+SUPPORT_VARIANCE = 0.02  # of the change that a project's own labels make to a column's weight
+NEWTON_STEPS = 4
+
+
+def parameters_of(metrics: Sequence[str]) -> list[str]:
+    """The names of the weights that a table with this header can affect."""
+    meanings = {meaning_of(metric) for metric in metrics}
+    return [
+        *(f"trait:{trait}" for trait in TRAITS),
+        *(f"meaning:{meaning}" for meaning in MEANINGS if meaning in meanings),
+        *sorted({f"metric:{letters_and_digits(metric)}" for metric in metrics}),
+    ]
+
+
+def untrained(metrics: Sequence[str] = (), seed: int = 0) -> Model:
+    names = tuple(dict.fromkeys([*parameters_of(()), *(f"meaning:{m}" for m in MEANINGS), *parameters_of(metrics)]))
+    return Model("compact", prior(names), names)
+
+
+def prior(names: Sequence[str]) -> Floats:
+    return np.array([PRIOR.get(name, 0.0) for name in names])
+
+
+def penalty_gradient(model: Model) -> Floats:
+    return PENALTY * (model.weights - prior(model.names))
+
+
+def task(model: Model, table: Table) -> "CompactTask":
+    ranked = ranks(table.values)
+    described = traits(table, ranked)
+    varies = described[:, 0]
+    parts = {f"trait:{name}": TRAIT_SCALE * described[:, at] / max(varies.sum(), 1) for at, name in enumerate(TRAITS)}
+    meanings = np.array([meaning_of(metric) or "" for metric in table.metrics])
+    for meaning in set(meanings) - {""}:
+        alike = varies * (meanings == meaning)
+        parts[f"meaning:{meaning}"] = MEANING_SCALE * alike / np.sqrt(max(alike.sum(), 1))
+    for metric, column in zip(table.metrics, np.diag(varies), strict=True):
+        parts[f"metric:{letters_and_digits(metric)}"] = METRIC_SCALE * column
+    absent = np.zeros(len(varies))
+    return CompactTask(ranked, np.array([parts.get(name, absent) for name in model.names]).T, table.labels)
+
+
+@dataclass(frozen=True, eq=False)
+class CompactTask:
+    ranked: Floats  # rows × columns
+    mixing: Floats  # columns × weights
+    labels: Floats
+
+    def column_weights(self, weights: Floats, support: Indices) -> Floats:
+        """Logistic regression on the support set, held close to the meta-learnt weights."""
+        start = self.mixing @ weights
+        if len(set(self.labels[support])) < 2:
+            return start
+        inputs, labels = np.column_stack([self.ranked[support], np.ones(len(support))]), self.labels[support]
+        centre = np.append(start, np.log(labels.mean() / (1 - labels.mean())))
+        precision = np.append(np.full(len(start), 1 / SUPPORT_VARIANCE), 0.1)
+        fitted = centre
+        for _ in range(NEWTON_STEPS):
+            chance = sigmoid(inputs @ fitted)
+            slope = inputs.T @ (chance - labels) + precision * (fitted - centre)
+            # The floor on the curvature keeps a step from overshooting where the start is confidently wrong.
+            curvature = (inputs.T * np.maximum(chance * (1 - chance), 0.1)) @ inputs + np.diag(precision)
+            fitted = fitted - np.linalg.solve(curvature, slope)
+        return fitted[:-1]
+
+    def scores(self, weights: Floats, support: Indices) -> Floats:
+        return self.ranked @ self.column_weights(weights, support)
+
+    def row_gradients(self, weights: Floats, support: Indices, query: Indices) -> Floats:
+        """Each query row's share of `query_gradient`. Every share depends on the table's other rows too."""
+        inputs, errors = self.errors(weights, support, query)
+        return (errors[:, None] * inputs) @ self.mixing
+
+    def query_gradient(self, weights: Floats, support: Indices, query: Indices) -> Floats:
+        inputs, errors = self.errors(weights, support, query)
+        return errors @ inputs @ self.mixing
+
+    def errors(self, weights: Floats, support: Indices, query: Indices) -> tuple[Floats, Floats]:
+        """Centres the query set between its classes, weighted equally, so a project's defect rate teaches nothing."""
+        labels = self.labels[query]
+        shares = class_shares(labels)
+        inputs = self.ranked[query] - shares @ self.ranked[query]
+        return inputs, shares * (sigmoid(inputs @ self.column_weights(weights, support)) - labels)
+
+
+def class_shares(labels: Floats) -> Floats:
+    """Row weights that give each class one half; zeros unless both are present."""
+    defective, clean = labels.sum(), (1 - labels).sum()
+    return np.where(labels == 1, 0.5 / defective, 0.5 / clean) if defective and clean else np.zeros(len(labels))
+
+
+def sigmoid(scores: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(scores / 2))

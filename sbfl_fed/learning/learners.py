@@ -1,0 +1,49 @@
+"""What a learner provides, and the table of learners."""
+
+import importlib
+from collections.abc import Sequence
+from typing import Protocol, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sbfl_fed.errors import InputError
+from sbfl_fed.learning.model import Model
+from sbfl_fed.tables.table import Floats, Table
+
+Indices = NDArray[np.intp]
+
+# Imported on demand: only MobileViT needs torch, which takes seconds to load.
+LEARNERS = {"compact": "sbfl_fed.learning.compact", "mobilevit": "sbfl_fed.learning.mobilevit"}
+DEFAULT_LEARNER = "compact"
+
+
+class Task(Protocol):
+    """One table, encoded for one learner. Rows are given by position, and an empty support set means no adapting."""
+
+    def query_gradient(self, weights: Floats, support: Indices, query: Indices) -> Floats:
+        """Adapt on the support set, then differentiate the query set's loss (ECFML Eq. 4–6, to first order)."""
+
+    def scores(self, weights: Floats, support: Indices) -> Floats:
+        """Every row's log-odds of being defective, were the classes equally common, after fine-tuning."""
+
+
+class Learner(Protocol):
+    """A module in `LEARNERS`."""
+
+    ROUNDS: int
+    RATE: float  # the server's step size
+
+    def untrained(self, metrics: Sequence[str] = (), seed: int = 0) -> Model:
+        """Starting weights, for tables that have these metrics among them."""
+
+    def task(self, model: Model, table: Table) -> Task: ...
+
+    def penalty_gradient(self, model: Model) -> Floats:
+        """Pulls the weights towards their prior, with a strength measured in clients."""
+
+
+def learner_named(name: str) -> Learner:
+    if name not in LEARNERS:
+        raise InputError(f'there is no learner "{name}". Use one of: {", ".join(LEARNERS)}.')
+    return cast(Learner, importlib.import_module(LEARNERS[name]))
