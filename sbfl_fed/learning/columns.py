@@ -2,33 +2,41 @@
 
 import numpy as np
 
+from sbfl_fed.learning.learners import Indices
 from sbfl_fed.tables.table import Floats, Table
+from sbfl_fed.tables.vocabulary import size_column
 
 SAMPLE = 20_000  # rows that suffice to describe a column
-TRAITS = ("any", "typical", "like size", "much like size", "tied", "zero", "whole", "spread", "large")
+RANK_RANGE = 12**0.5
+TRAITS = ("any", "size", "typical", "like size", "much like size", "tied", "zero", "whole", "spread", "large")
 
 
-def quantiles(values: Floats) -> Floats:
+def quantiles(values: Floats, among: Floats | None = None) -> Floats:
     """Each value's place in its column, from 0 to 1. Ties share the middle place, and a missing value gets 0.5."""
     places = np.full(values.shape, 0.5, order="F")
-    for column, place in zip(values.T, places.T, strict=True):
-        known = ~np.isnan(column)
-        _, level, counts = np.unique(column[known], return_inverse=True, return_counts=True)
-        place[known] = ((counts.cumsum() - counts / 2) / max(counts.sum(), 1))[level]
+    for column, peers, place in zip(values.T, (values if among is None else among).T, places.T, strict=True):
+        known, peers = ~np.isnan(column), np.sort(peers[~np.isnan(peers)])
+        if len(peers):
+            levels, level = np.unique(column[known], return_inverse=True)
+            place[known] = (peers.searchsorted(levels) + peers.searchsorted(levels, "right"))[level] / (2 * len(peers))
     return places
 
 
-def ranks(values: Floats) -> Floats:
+def ranks(values: Floats, among: Floats | None = None) -> Floats:
     """Quantiles with mean 0 and, without ties, variance 1."""
-    places = quantiles(values)
+    places = quantiles(values, among)
     places -= 0.5
-    places *= np.sqrt(12)
+    places *= RANK_RANGE
     return places
+
+
+def sample_rows(count: int, most: int = SAMPLE) -> Indices:
+    return np.arange(count) if count <= most else np.random.default_rng(0).choice(count, most, replace=False)
 
 
 def traits(table: Table, ranked: Floats) -> Floats:
     """Describes each column by `TRAITS`, which need no name. A constant column has none."""
-    rows = np.random.default_rng(0).choice(len(table), min(len(table), SAMPLE), replace=False)
+    rows = sample_rows(len(table))
     values, ranked = np.nan_to_num(table.values[rows]).clip(-1e100, 1e100), ranked[rows]
     varies = np.ptp(ranked, axis=0) > 0
     unit = ranked / np.maximum(np.linalg.norm(ranked, axis=0), 1e-9)
@@ -38,6 +46,7 @@ def traits(table: Table, ranked: Floats) -> Floats:
     magnitude = np.abs(values).mean(axis=0)
     described = [
         np.ones(len(varies)),
+        (np.arange(len(varies)) == size_column(table.metrics)) * varies.sum() / 3,
         2 * unit.T @ unit.sum(axis=1) / max(varies.sum(), 1),
         like_size,
         like_size * np.abs(like_size),

@@ -10,19 +10,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from sbfl_fed.learning.columns import TRAITS, ranks, traits
-from sbfl_fed.learning.learners import Indices
+from sbfl_fed.learning.learners import Indices, Scorer
 from sbfl_fed.learning.model import Model
+from sbfl_fed.learning.odds import class_shares, log_odds, rate_of_defects, sigmoid
 from sbfl_fed.tables.table import Floats, Table
 from sbfl_fed.tables.vocabulary import MEANINGS, letters_and_digits, meaning_of
 
-ROUNDS = 300
+ROUNDS = 200
 RATE = 0.3
 PENALTY = 0.25
 
 # How far each part may stray from its prior.
-TRAIT_SCALE, MEANING_SCALE, METRIC_SCALE = 1.5, 0.25, 0.5
-PRIOR = {"trait:any": 0.8}
-SUPPORT_VARIANCE = 0.02  # of the change that a project's own labels make to a column's weight
+TRAIT_SCALE, MEANING_SCALE, METRIC_SCALE = 0.7, 0.15, 0.7
+# Untrained, every column counts alike and size counts more. The published tables say little about history, so the
+# well-known effects are stated here: fixes and changes foretell defects, while age and a long rest do not.
+PRIOR = {
+    "trait:any": 1.5,
+    "trait:size": 1.0,
+    "meaning:earlier fixes": 1.5,
+    "meaning:changes": 1.5,
+    "meaning:staleness": -1.0,
+    "meaning:ownership": -0.5,
+    "meaning:age": -0.5,
+    "meaning:maintainability": -0.5,
+}
+SUPPORT_VARIANCE = 0.01  # of the change that a project's own labels make to a column's weight
 NEWTON_STEPS = 4
 
 
@@ -76,7 +88,7 @@ class CompactTask:
         if len(set(self.labels[support])) < 2:
             return start
         inputs, labels = np.column_stack([self.ranked[support], np.ones(len(support))]), self.labels[support]
-        centre = np.append(start, np.log(labels.mean() / (1 - labels.mean())))
+        centre = np.append(start, log_odds(labels.mean()))
         precision = np.append(np.full(len(start), 1 / SUPPORT_VARIANCE), 0.1)
         fitted = centre
         for _ in range(NEWTON_STEPS):
@@ -87,8 +99,18 @@ class CompactTask:
             fitted = fitted - np.linalg.solve(curvature, slope)
         return fitted[:-1]
 
-    def scores(self, weights: Floats, support: Indices) -> Floats:
-        return self.ranked @ self.column_weights(weights, support)
+    def fine_tune(self, weights: Floats, support: Indices) -> Scorer:
+        start, offset = self.mixing @ weights, log_odds(rate_of_defects(self.labels[support]))
+
+        def prior_scorer(ranked: Floats) -> Floats:
+            return np.asarray(ranked @ start + offset)
+
+        if not len(support):
+            return prior_scorer
+        from sbfl_fed.learning.residuals import with_residuals  # SciPy is slow to import
+
+        relevance = np.abs(self.column_weights(weights, support))
+        return with_residuals(prior_scorer, self.ranked[support], self.labels[support], relevance)
 
     def row_gradients(self, weights: Floats, support: Indices, query: Indices) -> Floats:
         """Each query row's share of `query_gradient`. Every share depends on the table's other rows too."""
@@ -105,13 +127,3 @@ class CompactTask:
         shares = class_shares(labels)
         inputs = self.ranked[query] - shares @ self.ranked[query]
         return inputs, shares * (sigmoid(inputs @ self.column_weights(weights, support)) - labels)
-
-
-def class_shares(labels: Floats) -> Floats:
-    """Row weights that give each class one half; zeros unless both are present."""
-    defective, clean = labels.sum(), (1 - labels).sum()
-    return np.where(labels == 1, 0.5 / defective, 0.5 / clean) if defective and clean else np.zeros(len(labels))
-
-
-def sigmoid(scores: Floats) -> Floats:
-    return np.asarray(0.5 + 0.5 * np.tanh(scores / 2))

@@ -1,7 +1,7 @@
 """What a learner provides, and the table of learners."""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol, cast
 
 import numpy as np
@@ -12,6 +12,9 @@ from sbfl_fed.learning.model import Model
 from sbfl_fed.tables.table import Floats, Table
 
 Indices = NDArray[np.intp]
+Scorer = Callable[[Floats], Floats]  # from rows of ranks to the log-odds of a defect
+
+NO_ROWS: Indices = np.empty(0, dtype=np.intp)
 
 # Imported on demand: only MobileViT needs torch, which takes seconds to load.
 LEARNERS = {"compact": "sbfl_fed.learning.compact", "mobilevit": "sbfl_fed.learning.mobilevit"}
@@ -21,11 +24,15 @@ DEFAULT_LEARNER = "compact"
 class Task(Protocol):
     """One table, encoded for one learner. Rows are given by position, and an empty support set means no adapting."""
 
+    @property
+    def ranked(self) -> Floats:
+        """The table's values as `columns.ranks`."""
+
     def query_gradient(self, weights: Floats, support: Indices, query: Indices) -> Floats:
         """Adapt on the support set, then differentiate the query set's loss (ECFML Eq. 4–6, to first order)."""
 
-    def scores(self, weights: Floats, support: Indices) -> Floats:
-        """Every row's log-odds of being defective, were the classes equally common, after fine-tuning."""
+    def fine_tune(self, weights: Floats, support: Indices) -> Scorer:
+        """The target client's model. The support set is empty or has both classes."""
 
 
 class Learner(Protocol):

@@ -6,13 +6,14 @@ from pathlib import PurePath
 
 import numpy as np
 
-from sbfl_fed.learning.learners import DEFAULT_LEARNER, Indices, Task, learner_named
+from sbfl_fed.learning.learners import DEFAULT_LEARNER, NO_ROWS, Indices, Task, learner_named
 from sbfl_fed.learning.model import Model
 from sbfl_fed.tables.table import Floats, Table
 
 SUPPORT_ROWS = 20
 QUERY_ROWS = 256
 MOMENTUM = 0.9
+BOOST = 5  # smoothed gradients allow longer steps, which then shrink to nothing by the last round
 
 
 def client_step(task: Task, labelled: Indices, weights: Floats, rng: np.random.Generator) -> Floats:
@@ -55,7 +56,7 @@ def training_rounds(
     for done in range(rounds):
         mean = np.mean([release(client_step(task, rows, model.weights, rng)) for task, rows in clients], axis=0)
         velocity = MOMENTUM * velocity + (1 - MOMENTUM) * mean
-        model = server_step(model, velocity, len(clients), learner.RATE * min(1, 2 * (1 - done / rounds)))
+        model = server_step(model, velocity, len(clients), BOOST * learner.RATE * (1 - done / rounds))
         yield model
 
 
@@ -79,4 +80,5 @@ def meta_train(
 
 def unadapted_scores(model: Model, table: Table) -> Floats:
     """Higher is riskier. No label is read, so these compare two models fairly on held-back rows."""
-    return learner_named(model.learner).task(model, table).scores(model.weights, np.empty(0, dtype=np.intp))
+    task = learner_named(model.learner).task(model, table)
+    return task.fine_tune(model.weights, NO_ROWS)(task.ranked)

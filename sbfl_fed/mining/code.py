@@ -1,0 +1,55 @@
+"""Size, complexity and Halstead metrics of one Python file, which is parsed and never run."""
+
+import ast
+import math
+import warnings
+
+from radon.metrics import halstead_visitor_report
+from radon.visitors import ComplexityVisitor, HalsteadVisitor
+
+MAX_BYTES = 2_000_000  # larger files are data, and only their lines are counted
+CODE_METRICS = (
+    *("loc", "comment_lines", "blank_lines", "statements", "functions", "imports"),
+    *("cyclomatic_complexity", "max_complexity", "halstead_volume", "halstead_difficulty", "halstead_effort"),
+)
+
+
+def code_metrics(source: bytes) -> list[float]:
+    """In the order of `CODE_METRICS`. A file that does not parse has its line counts, and NaN for the rest."""
+    prose, structure = set[int](), [math.nan] * (len(CODE_METRICS) - 3)
+    if len(source) <= MAX_BYTES:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                prose, structure = analyse(ast.parse(source))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            pass
+    # radon counts lines too, but takes several times as long as everything else here.
+    lines = [line.strip() for line in source.splitlines()]
+    blank = lines.count(b"")
+    comments = sum(bool(line) and (line.startswith(b"#") or at in prose) for at, line in enumerate(lines, 1))
+    return [len(lines) - blank - comments, comments, blank, *structure]
+
+
+def analyse(tree: ast.Module) -> tuple[set[int], list[float]]:
+    """The lines of docstrings, and the metrics that need a syntax tree."""
+    statements = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+    strings = [node for node in statements if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)]
+    prose = {
+        line
+        for node in strings
+        if isinstance(ast.literal_eval(node.value), str)
+        for line in range(node.lineno, (node.end_lineno or node.lineno) + 1)
+    }
+    complexity = ComplexityVisitor.from_ast(tree)
+    functions = [*complexity.functions, *(method for owner in complexity.classes for method in owner.methods)]
+    halstead = halstead_visitor_report(HalsteadVisitor.from_ast(tree))
+    return prose, [
+        len(statements) - len(strings),
+        sum(isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) for node in statements),
+        sum(isinstance(node, ast.Import | ast.ImportFrom) for node in statements),
+        complexity.total_complexity,
+        max((function.complexity for function in functions), default=0),
+        halstead.volume,
+        halstead.difficulty,
+        halstead.effort,
+    ]

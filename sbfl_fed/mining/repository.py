@@ -1,0 +1,123 @@
+"""Metric tables of a git repository: metrics from before a cut-off, and labels from the fixes after it."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from sbfl_fed.errors import InputError
+from sbfl_fed.mining.activity import (
+    DAY,
+    HISTORY_METRICS,
+    Module,
+    edited_modules,
+    fixes_product,
+    follow,
+    history_metrics,
+    is_product,
+)
+from sbfl_fed.mining.code import CODE_METRICS, code_metrics
+from sbfl_fed.mining.git import contents_of, files_at
+from sbfl_fed.mining.history import History, Progress, read_history
+from sbfl_fed.tables.table import Table
+
+METRICS = (*CODE_METRICS, *HISTORY_METRICS)
+WINDOW = 365 * DAY  # after a cut-off, in which fixes label modules
+WINDOW_FIXES = 30  # a quiet project's window grows until it holds so many
+
+
+@dataclass(frozen=True, eq=False)
+class Repository:
+    """A point in time is a `step`: a position on the mainline. Only committed code is read."""
+
+    folder: Path
+    history: History
+    progress: Progress
+    measured: dict[str, list[float]] = field(default_factory=dict)  # by blob, since most files outlast a cut-off
+
+    @property
+    def head(self) -> int:
+        return len(self.history.mainline) - 1
+
+    @cached_property
+    def fix_steps(self) -> list[int]:
+        return [commit.step for commit in self.history.commits if fixes_product(commit, edited_modules(commit))]
+
+    def day_of(self, step: int) -> date:
+        return datetime.fromtimestamp(self.history.times[step], UTC).date()
+
+    def step_on(self, day: date) -> int:
+        """The last commit of that day, or before it."""
+        step = bisect_right(self.history.times, datetime.combine(day, time.max, UTC).timestamp()) - 1
+        if not 0 <= step < self.head:
+            raise InputError(
+                f"the history of {self.folder} runs from {self.day_of(0)} to {self.day_of(self.head)}, "
+                f"so the cut-off {day} leaves no commits on one side. Choose a day in between."
+            )
+        return step
+
+    def cutoff_before(self, end: int) -> int:
+        """A year earlier, or more to take in enough fixes, but leaving at least half of the history before it."""
+        fixes = self.fix_steps[: bisect_right(self.fix_steps, end)]
+        by_fixes = fixes[-WINDOW_FIXES] - 1 if len(fixes) >= WINDOW_FIXES else 0
+        by_date = bisect_right(self.history.times, self.history.times[end] - WINDOW) - 1
+        return max(min(by_date, by_fixes), end // 2)
+
+    def table_at(self, step: int, fixed_until: int | None = None) -> Table:
+        """The modules as they were, labelled by whether a fix touched them from then until a later step."""
+        blobs = {p: blob for p, blob in files_at(self.folder, self.history.mainline[step]).items() if is_product(p)}
+        self.measure(list(blobs.values()), f"Measuring the code of {self.day_of(step)}")
+        by_path: dict[str, Module] = {}
+        follow((commit for commit in self.history.commits if commit.step <= step), by_path)
+        modules = [by_path.setdefault(path, Module(path)) for path in blobs]
+        rows = [
+            [*self.measured[blob], *history_metrics(module.edits, self.history.times[step])]
+            for blob, module in zip(blobs.values(), modules, strict=True)
+        ]
+        labels = np.full(len(modules), np.nan)
+        if fixed_until is not None and fixed_until > step:
+            follow((commit for commit in self.history.commits if step < commit.step <= fixed_until), by_path)
+            labels[:] = [any(edit.is_fix and edit.commit.step > step for edit in module.edits) for module in modules]
+        values = np.array(rows, dtype=np.float64).reshape(-1, len(METRICS)).round(4)
+        table = Table(str(self.folder), np.array(list(blobs), dtype=object), METRICS, values, labels)
+        return table.take(values[:, 0] > 0)  # an empty __init__.py is trivially clean, and would flatter any score
+
+    def modules_at(self, step: int, fixed_until: int | None = None) -> Table:
+        """`table_at`, refusing an empty one."""
+        table = self.table_at(step, fixed_until)
+        if not len(table):
+            raise InputError(
+                f"{self.folder} had no committed Python modules on {self.day_of(step)}, other than tests and examples. "
+                "Give a Python repository, or a later cut-off."
+            )
+        return table
+
+    def past_tables(self, step: int, count: int) -> list[Table]:
+        """Up to so many tables whose labels were all known at this step, latest first."""
+        tables: list[Table] = []
+        while step > 0 and len(tables) < count:
+            cutoff = self.cutoff_before(step)
+            tables.append(self.table_at(cutoff, fixed_until=step))
+            step = cutoff
+        return [table for table in tables if table.has_both_classes]
+
+    def measure(self, blobs: Sequence[str], stage: str) -> None:
+        new = [blob for blob in dict.fromkeys(blobs) if blob not in self.measured]
+        for done, (blob, source) in enumerate(zip(new, contents_of(self.folder, new), strict=True), 1):
+            self.measured[blob] = code_metrics(source)
+            self.progress(stage, done, len(new))
+
+
+def open_repository(folder: Path, progress: Progress | None = None) -> Repository:
+    progress = progress or (lambda stage, done, total: None)
+    return Repository(folder, read_history(folder, progress), progress)
+
+
+def labelled_table(folder: Path, progress: Progress | None = None) -> Table:
+    """The modules at the latest cut-off, labelled by the fixes since."""
+    repository = open_repository(folder, progress)
+    return repository.modules_at(repository.cutoff_before(repository.head), fixed_until=repository.head)
