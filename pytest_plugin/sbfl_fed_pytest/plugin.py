@@ -1,1 +1,63 @@
-"""Options of the plugin."""
+"""The entry module. pytest loads it on every run, so it only adds the options."""
+
+from argparse import Namespace
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from sbfl_fed_pytest.session import Session
+
+SESSION = pytest.StashKey["Session"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("fedrak", "fault localization").addoption
+    add("--fedrak", action="store_true", help="Record the tests, and rank the statements behind their failures.")
+    add(
+        "--fedrak-source", action="append", metavar="PATH", help="Code to rank; repeatable. Default: the project's own."
+    )
+    add("--fedrak-top", type=int, metavar="N", help="Rows to show. Default: 10.")
+    add(
+        "--fedrak-formula",
+        metavar="NAME",
+        help="fedrak (default), ochiai, tarantula, dstar, op2, barinel, jaccard or fedrak-paper.",
+    )
+    add(
+        "--fedrak-since",
+        metavar="REF",
+        help="Treat changes since this git ref as recent. Default: since the last green run, else uncommitted ones.",
+    )
+    add("--fedrak-deep", action="store_true", default=None, help="After the run, probe the top suspects with mutants.")
+    add("--fedrak-budget", type=float, metavar="SECONDS", help="Time allowed for probing. Default: 10.")
+    add(
+        "--fedrak-report",
+        action="append",
+        metavar="KIND=PATH",
+        help="Write a json, html, sarif or markdown report; repeatable. `github` takes no path and prints annotations.",
+    )
+    add("--fedrak-recorder", metavar="NAME", help="auto (default), monitoring, probes or tracer.")
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
+    """Conftest files import the project, so recording starts before them."""
+    session = _session(early_config, early_config.known_args_namespace)
+    outcome = yield
+    if session and type(outcome.exception).__name__ == "ConftestImportFailure":
+        session.report_conftest_error(outcome.exception)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if session := _session(config, config.option):
+        session.configure()
+
+
+def _session(config: pytest.Config, options: Namespace) -> "Session | None":
+    asked = any(getattr(options, name, None) for name in ("fedrak", "fedrak_deep", "fedrak_report"))
+    if asked and SESSION not in config.stash:
+        from sbfl_fed_pytest.session import Session
+
+        config.stash[SESSION] = Session(config, options)
+    return config.stash.get(SESSION, None)

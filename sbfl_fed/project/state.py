@@ -1,7 +1,7 @@
 """The `.fedrak` folder, and the project root that holds it."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from sbfl_fed.project.files import write_atomically
 
@@ -16,8 +16,7 @@ def find_root(start: Path) -> Path:
     return next(candidates, start)
 
 
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     """Where a project's saved runs, known faults and weights live."""
 
     root: Path
@@ -25,6 +24,23 @@ class State:
     @property
     def folder(self) -> Path:
         return self.root / FOLDER_NAME
+
+    @property
+    def last_run(self) -> Path:
+        return self.folder / "last-run.zip"
+
+    @property
+    def green_run(self) -> Path:
+        """The last run that left no test failing; edits since then are recent."""
+        return self.folder / "green-run.zip"
+
+    @property
+    def faults(self) -> Path:
+        return self.folder / "faults"
+
+    @property
+    def ranking_weights(self) -> Path:
+        return self.folder / "ranking-weights.json"
 
     def create(self) -> None:
         """Make the folder, ignored by git. Call this before writing into it."""

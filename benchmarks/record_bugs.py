@@ -1,0 +1,50 @@
+"""Records each real bug once, so that ranking can be studied without running tests again.
+
+    python benchmarks/record_bugs.py REALBUGS RUNS [BUG_OR_PROJECT...] [-- PYTEST_ARGUMENTS]
+
+Each bug is recorded as one of 21 uncommitted edits; the studies drop those marks where they want none.
+Beside each run goes the truth about it. Bugs already in RUNS are skipped, and so is one whose outcomes change.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from real_bugs import Bug, RealBugs, overlay
+
+
+def record(bugs: RealBugs, bug: Bug, packages: Path, runs: Path, arguments: list[str]) -> str:
+    with bugs.tree(bug) as tree:
+        bugs.corpus.make_recent(bug, tree)
+        failed, saved = tree.parent / "failed.json", tree / ".fedrak" / "last-run.zip"
+        flags = ["-p", "realbugs_outcomes", "--fedrak", "--tb=line", *arguments]
+        status = bugs.pytest(bug, tree, flags, packages, env={"REALBUGS_FAILED": str(failed)})
+        if status != 1 or not failed.exists() or set(json.loads(failed.read_text())) != set(bug["failing"]):
+            return f"CHANGED OUTCOMES (exit status {status})"
+        if not saved.exists():
+            return "NOT SAVED"
+        truth = {name: bug[name] for name in ("id", "project", "file", "faulty", "function_span", "kind")}
+        (runs / f"{bug['id']}.json").write_text(json.dumps(truth))
+        shutil.copy(saved, runs / f"{bug['id']}.zip")
+        return "ok"
+
+
+def main() -> None:
+    split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("realbugs", type=Path)
+    parser.add_argument("runs", type=Path)
+    parser.add_argument("names", nargs="*")
+    args = parser.parse_args(sys.argv[1:split])
+    bugs = RealBugs(args.realbugs)
+    args.runs.mkdir(parents=True, exist_ok=True)
+    with overlay() as packages:
+        for bug in bugs.select(args.names):
+            if not (args.runs / f"{bug['id']}.zip").exists():
+                print(bug["id"], record(bugs, bug, packages, args.runs, sys.argv[split + 1 :]), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""What happens once the tests are over: remember the run, rank it, and say so."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from sbfl_fed.errors import FedrakError, InputError
+from sbfl_fed.project.layout import Layout
+from sbfl_fed.project.settings import Settings
+from sbfl_fed.project.state import State
+from sbfl_fed.reports.console import Console
+from sbfl_fed.reports.formats import Request, write_report
+from sbfl_fed.reports.phrases import plural
+from sbfl_fed.results import Ranking
+from sbfl_fed.spectra.run import Run
+from sbfl_fed.spectra.store import load_run, save_run
+
+
+class Conclusion:
+    """Everything beyond saving is imported late, so that a green run pays for none of it."""
+
+    def __init__(self, layout: Layout, settings: Settings, requests: Sequence[Request]) -> None:
+        self._layout, self._settings, self._requests = layout, settings, requests
+        self._state = State(layout.root)
+        self._remarks: list[str] = []
+
+    def conclude(
+        self, run: Run, was_due: Callable[[str], bool], console: Console, deepen: Callable[[Run], Run] | None = None
+    ) -> str:
+        """Returns the text to print."""
+        with warnings.catch_warnings(action="ignore"):
+            if any(result.outcome in ("passed", "failed") for result in run.results):
+                run = self._remember(run, was_due, deepen)
+            if not run.failing and not self._requests:
+                return self._green_line(run, console)
+            ranking = self._rank(run)
+            printed = "".join(self._write(ranking, request) for request in self._requests)
+            if not run.failing:
+                return printed + self._green_line(run, console)
+            from sbfl_fed.reports import terminal
+
+            ranking = ranking._replace(notes=[*ranking.notes, *self._remarks])
+            return printed + terminal.render(ranking, self._safe(console), self._settings.top)
+
+    def _remember(self, run: Run, was_due: Callable[[str], bool], deepen: Callable[[Run], Run] | None) -> Run:
+        state = self._state
+        earlier = _load(state.last_run)
+        if earlier:
+            from sbfl_fed.spectra.reuse import reuse_earlier
+
+            run = reuse_earlier(run, earlier, state.root, was_due)
+        if run.failing:
+            from sbfl_fed.spectra.recent import mark_recent
+
+            run = mark_recent(run, state.root, self._settings.since, _load(state.green_run))
+            if deepen:
+                with _few_threads():
+                    run = deepen(run)
+        green = not run.failing and not run.still_failing
+        try:
+            state.create()
+            save_run(run, state.last_run, *[state.green_run] * green)
+        except OSError as error:
+            self._remarks.append(f"This run was not saved in {state.folder}: {error.strerror}.")
+        return run
+
+    def _rank(self, run: Run) -> Ranking:
+        with _few_threads():
+            import numpy as np
+
+            from sbfl_fed.localize import rank_run
+
+        with np.errstate(all="ignore"):  # the tests may have changed NumPy's settings
+            return rank_run(run, self._settings.formula)
+
+    def _write(self, ranking: Ranking, request: Request) -> str:
+        try:
+            return write_report(ranking, request)
+        except (OSError, FedrakError) as error:
+            self._remarks.append(f"{request.path} was not written: {getattr(error, 'strerror', error)}.")
+            return ""
+
+    def _green_line(self, run: Run, console: Console) -> str:
+        remarks = self._remarks
+        if flaky := sum(result.outcome == "flaky" for result in run.results):
+            remarks = [*remarks, f"Set aside as flaky: {plural(flaky, 'test')} that passed only on a rerun."]
+        return console._replace(colour=False).render([[(f"fedrak: {' '.join(remarks)}", "")]] if remarks else [])
+
+    def _safe(self, console: Console) -> Console:
+        """Where Rich is the project under test, it may be the broken thing."""
+        file = getattr(sys.modules.get("rich"), "__file__", None)
+        return console._replace(colour=False) if file and self._layout.name_of(file) else console
+
+
+def _load(path: Path) -> Run | None:
+    """An earlier run only improves this one, so one that cannot be read is done without."""
+    try:
+        return load_run(path)
+    except (OSError, InputError):
+        return None
+
+
+@contextmanager
+def _few_threads() -> Iterator[None]:
+    """Starting OpenBLAS's threads costs more than a whole ranking. A program that embeds pytest keeps them."""
+    program = Path(sys.argv[0] if sys.argv else "")
+    if "pytest" not in (program.stem, program.parent.name) or "OPENBLAS_NUM_THREADS" in os.environ:
+        yield
+        return
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    try:
+        yield
+    finally:
+        del os.environ["OPENBLAS_NUM_THREADS"]

@@ -1,0 +1,212 @@
+"""Hooks for a process that runs tests: an xdist worker, or pytest itself.
+
+What a test ran leaves as a record on its teardown report, which is how xdist and pytest-forked carry it
+to the session. The wrappers are old-style ones, which cannot alter a hook's result or its exception.
+"""
+
+from collections.abc import Generator
+from types import FunctionType
+from typing import Any
+
+import pytest
+
+from sbfl_fed.collection.ledger import Account, Ledger
+from sbfl_fed.collection.patches import Patches
+from sbfl_fed.project.layout import Layout
+from sbfl_fed.spectra.hits import Hits, add_hits, add_line, encode_hits
+from sbfl_fed.spectra.run import Failure, Step
+from sbfl_fed_pytest.explainers import mute_explainers
+from sbfl_fed_pytest.failures import describe_failure, sendable
+from sbfl_fed_pytest.guard import Guard
+
+RECORD = "fedrak_record"
+MAX_WRAPPERS = 20
+
+Wrapper = Generator[None, Any, None]
+
+
+class _Attempt:
+    """One run of one test."""
+
+    def __init__(self, item: pytest.Item, account: Account, repeats_failure: bool) -> None:
+        self.item, self.account, self.repeats_failure = item, account, repeats_failure
+        self.function = _test_function(item)
+        self.steps: list[Step] = []
+        self.failure: Failure | None = None
+        self.running = False
+
+
+class Recording:
+    def __init__(self, layout: Layout, ledger: Ledger, guard: Guard) -> None:
+        self.layout, self.ledger, self._guard = layout, ledger, guard
+        self._patches = Patches()
+        self._attempt: _Attempt | None = None
+        self._fixtures: dict[object, Account] = {}  # those wider than one test, while they are set up
+        self._unsent = [ledger.imported]
+        self._test_files: dict[str, str] = {}
+        self._collected = False
+
+    def start(self) -> None:
+        self.ledger.start()
+        mute_explainers(self.ledger, self._patches)
+
+    def stop(self) -> None:
+        with self._guard:
+            self._patches.undo()
+            self.ledger.stop()
+
+    def import_record(self, error: BaseException, longrepr: object) -> dict[str, Any]:
+        """The record of an error outside any test."""
+        failure = describe_failure(error, longrepr, None, self.layout.name_of)._replace(at_import=True)
+        return self._record({}, failure)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any], report: pytest.CollectReport) -> None:
+        if isinstance(report, pytest.CollectReport) and call.excinfo:
+            with self._guard:
+                setattr(report, RECORD, self.import_record(call.excinfo.value, report.longrepr))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
+        with self._guard:
+            if not self._collected:
+                self._collected = True
+                self.ledger.finish_collection()
+            last = self._attempt
+            again = last is not None and last.item is item and (last.repeats_failure or last.failure is not None)
+            self._attempt = _Attempt(item, self.ledger.new_account(), again)
+            self.ledger.recorder.check()
+        yield from self._phase(watch=False)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_call(self) -> Wrapper:
+        yield from self._phase(watch=True)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self) -> Wrapper:
+        yield from self._phase(watch=False)
+
+    def _phase(self, watch: bool) -> Wrapper:
+        attempt, finish_watching = self._attempt, None
+        if attempt is None:
+            yield
+            return
+        with self._guard:
+            self.ledger.open(attempt.account)
+            attempt.running = True
+            if watch and attempt.function and not getattr(attempt.item.config.option, "trace", False):
+                finish_watching = self.ledger.watch(attempt.function, attempt.account, attempt.steps)
+        yield
+        with self._guard:
+            attempt.running = False
+            if finish_watching:
+                finish_watching()
+            self.ledger.close(attempt.account)
+
+    def pytest_enter_pdb(self) -> None:
+        self.ledger.stop_watching()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Wrapper:
+        """A fixture that outlives one test has its own account, shared by every test that uses it."""
+        if request.scope == "function":
+            yield
+            return
+        with self._guard:
+            account = self._fixtures[fixturedef] = self.ledger.new_account()
+            # Finalizers run last to first, so these two surround the fixture's own.
+            fixturedef.addfinalizer(lambda: self._leave_fixture(account))
+            self.ledger.open(account)
+        yield
+        with self._guard:
+            self._leave_fixture(account)
+            fixturedef.addfinalizer(lambda: self.ledger.open(account))
+
+    def _leave_fixture(self, account: Account) -> None:
+        with self._guard:
+            self.ledger.close(account)
+            self._unsent.append(account)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
+        attempt, nobody = self._attempt, None
+        if attempt and attempt.running:  # a subtest is being reported
+            self.ledger.open(nobody := Account(None))
+        outcome = yield
+        with self._guard:
+            if nobody:
+                self.ledger.close(nobody)
+            if attempt is None or attempt.item is not item or outcome.exception:
+                return
+            report = outcome.get_result()
+            if report.failed and call.excinfo and attempt.failure is None:
+                code = attempt.function and attempt.function.__code__
+                attempt.failure = describe_failure(call.excinfo.value, report.longrepr, code, self.layout.name_of)
+            if call.when == "teardown":
+                setattr(report, RECORD, self._test_record(attempt))
+        if self._guard.problem and call.when == "teardown" and not outcome.exception:
+            setattr(outcome.get_result(), RECORD, {"problem": sendable(self._guard.problem)})
+
+    def _test_record(self, attempt: _Attempt) -> dict[str, Any]:
+        hits, failure = attempt.account.hits, attempt.failure
+        for step in attempt.steps:
+            add_hits(hits, step.hits)
+        if failure:
+            steps = (Step(step.line, self._named(step.hits)) for step in attempt.steps if step.line >= 0)
+            failure = failure._replace(steps=tuple(steps))
+        code = attempt.function and attempt.function.__code__
+        filename = code.co_filename if code else str(attempt.item.path)
+        if filename not in self._test_files:
+            self._test_files[filename] = sendable(self.layout.relative(filename))
+        return self._record(self._named(hits), failure) | {
+            "uses": [attempt.account.key, *self._shared_fixtures(attempt.item)],
+            "file": self._test_files[filename],
+            "line": code.co_firstlineno if code else 0,
+            "repeats_failure": attempt.repeats_failure,
+        }
+
+    def _record(self, hits: Hits, failure: Failure | None) -> dict[str, Any]:
+        for frame in failure.frames if failure else ():
+            add_line(hits, frame.file, frame.line)
+        credits = self.ledger.from_children()
+        for account in self._unsent:
+            if account.hits and account.key:
+                add_hits(credits.setdefault(account.key, {}), account.hits)
+                account.hits = {}
+        del self._unsent[1:]
+        return {
+            "hits": encode_hits(hits),
+            "failure": failure and failure.encode(),
+            "credits": {key: encode_hits(self._named(more)) for key, more in credits.items()},
+            "stale": self.layout.stale_copies[:1],
+        }
+
+    def _shared_fixtures(self, item: pytest.Item) -> list[str | None]:
+        """Only the request knows the fixtures asked for at run time, and which of several definitions was used."""
+        active = getattr(getattr(item, "_request", None), "_fixture_defs", {}) if self._fixtures else {}
+        used = list(active.values())
+        for name, fixturedef in active.items():
+            if name in fixturedef.argnames:  # it extends a fixture of the same name
+                used += item._request._arg2fixturedefs.get(name, ())  # type: ignore[attr-defined]
+        return [self._fixtures[fixturedef].key for fixturedef in used if fixturedef in self._fixtures]
+
+    def _named(self, hits: Hits) -> Hits:
+        named: Hits = {}
+        for path, lines in hits.items():
+            if name := self.layout.name_of(path):
+                named[name] = named.get(name, 0) | lines
+        return named
+
+
+def _test_function(item: pytest.Item) -> FunctionType | None:
+    """The function that the user wrote, inside any decorators."""
+    function: Any = item.function if isinstance(item, pytest.Function) else None
+    for _ in range(MAX_WRAPPERS):
+        if type(function) is not FunctionType:
+            return None
+        fields = vars(function)
+        inner = fields["hypothesis"].inner_test if "is_hypothesis_test" in fields and "hypothesis" in fields else None
+        if not (inner := inner or fields.get("__wrapped__")):
+            return function
+        function = inner
+    return None

@@ -1,0 +1,105 @@
+"""The recorder for Python 3.12 and later (PEP 669).
+
+A line reports once and then switches itself off, so loops run at full speed. Draining switches on
+again only the code that ran; `restart_events` would do that for every other tool too.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from sbfl_fed.collection.board import Board, Marks
+from sbfl_fed.collection.scope import Scope
+from sbfl_fed.errors import FedrakError
+from sbfl_fed.spectra.hits import Hits
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType, FunctionType
+
+# 0, 1, 2 and 5 belong to debuggers, coverage, profilers and optimizers. Hypothesis takes 3 when it is free.
+TOOL_IDS = (4, 3)
+
+
+class Monitor:
+    def __init__(self, scope: Scope) -> None:
+        self.board = Board()
+        self._scope = scope
+        self._tool = -1
+        self._marks: dict[str, Marks] = {}
+        self._ran: dict[int, CodeType] = {}  # by id, since hashing code is slow
+        self._watched: CodeType | None = None
+        self._on_step: Callable[[int], None] = lambda line: None
+
+    def claim_tool(self) -> None:
+        monitoring = sys.monitoring
+        self._tool = next((tool for tool in TOOL_IDS if monitoring.get_tool(tool) is None), -1)
+        if self._tool < 0:
+            raise FedrakError("other tools hold every free sys.monitoring slot. Try --fedrak-recorder=tracer.")
+        monitoring.use_tool_id(self._tool, "fedrak")
+        marks_by_filename, ran, disable, identify = self._marks, self._ran, monitoring.DISABLE, id
+
+        def on_line(code: CodeType, line: int) -> object:
+            if code is self._watched:
+                return self._on_step(line)
+            try:
+                marks_by_filename[code.co_filename][line] = 1
+            except IndexError:
+                marks_by_filename[code.co_filename].reach(line)
+                marks_by_filename[code.co_filename][line] = 1
+            except KeyError:
+                return disable
+            ran[identify(code)] = code
+            return disable
+
+        monitoring.register_callback(self._tool, monitoring.events.LINE, on_line)
+
+    def start(self) -> None:
+        self.claim_tool()
+        sys.monitoring.register_callback(self._tool, sys.monitoring.events.PY_START, self._on_start)
+        sys.monitoring.set_events(self._tool, sys.monitoring.events.PY_START)
+
+    def stop(self) -> None:
+        if self._tool >= 0:
+            sys.monitoring.register_callback(self._tool, sys.monitoring.events.PY_START, None)
+            sys.monitoring.register_callback(self._tool, sys.monitoring.events.LINE, None)
+            sys.monitoring.set_events(self._tool, 0)
+            sys.monitoring.free_tool_id(self._tool)
+            self._tool = -1
+
+    def drain(self) -> Hits:
+        if not self._ran:
+            return {}
+        set_events, tool, line_event, ran = sys.monitoring.set_local_events, self._tool, _LINE, self._ran
+        for key in list(ran):
+            if code := ran.pop(key, None):
+                set_events(tool, code, 0)
+                set_events(tool, code, line_event)
+        return self.board.drain()
+
+    def check(self) -> None:
+        if sys.monitoring.get_tool(self._tool) != "fedrak":
+            raise FedrakError("another tool took fedrak's sys.monitoring slot. Try --fedrak-recorder=tracer.")
+
+    def forked(self) -> None:
+        pass
+
+    def watch(self, function: FunctionType, on_line: Callable[[int], None]) -> None:
+        if function.__code__.co_filename not in self._marks:
+            self._watched, self._on_step = function.__code__, on_line
+            sys.monitoring.set_local_events(self._tool, self._watched, _LINE)
+
+    def unwatch(self) -> None:
+        code, self._watched = self._watched, None
+        if code is not None and self._tool >= 0:
+            sys.monitoring.set_local_events(self._tool, code, 0)
+
+    def _on_start(self, code: CodeType, offset: int) -> object:
+        if code is not self._watched and (path := self._scope.locate(code.co_filename)):
+            self._marks[code.co_filename] = self.board.marks(path)
+            sys.monitoring.set_local_events(self._tool, code, _LINE)
+        return sys.monitoring.DISABLE
+
+
+_LINE = sys.monitoring.events.LINE

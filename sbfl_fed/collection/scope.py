@@ -1,0 +1,50 @@
+"""A first guess at whether a file is worth recording, from its name alone.
+
+It touches no file, so it is safe in the middle of a test. `Layout` has the last word afterwards.
+"""
+
+import os
+import sys
+from os import getcwd
+
+_PACKAGES = ("sbfl_fed", "sbfl_fed_pytest", "sbfl_fed_cli")
+
+
+def _plain(path: str) -> str:
+    return path.replace("\\", "/").lower() if sys.platform == "win32" else path
+
+
+class Scope:
+    def __init__(self, root: str, sources: list[str], importable: list[str]) -> None:
+        self.arguments = root, sources, importable
+        self._root = _plain(root).rstrip("/") + "/"
+        self._sources = tuple(map(_plain, sources))
+        self._importable = frozenset(map(_plain, importable))
+        self._standard_library = _plain(os.path.dirname(os.__file__)) + "/"
+        self._verdicts: dict[str, str | None] = {}
+
+    def locate(self, filename: str) -> str | None:
+        """The absolute form of a code object's file name, or None if it cannot be the project's."""
+        try:
+            return self._verdicts[filename]
+        except KeyError:
+            path = None
+            if filename.endswith(".py"):
+                relative = filename[0] not in "/\\" and filename[1] != ":"
+                path = f"{getcwd()}/{filename}" if relative else filename
+            verdict = self._verdicts[filename] = path if path and self._may_own(_plain(path)) else None
+            return verdict
+
+    def _may_own(self, path: str) -> bool:
+        inner = "/" + path.removeprefix(self._root)
+        if any(f"/{package}/" in inner for package in _PACKAGES):
+            return False
+        if path.startswith(self._sources):
+            return True
+        for marker in ("/site-packages/", "/dist-packages/"):
+            if marker in inner:
+                return inner.rpartition(marker)[2].partition("/")[0] in self._importable
+        if path.startswith(self._standard_library):
+            return False
+        name = path.rpartition("/")[2]
+        return not (name.startswith("test_") or name == "conftest.py" or inner.startswith("/tests/"))

@@ -1,0 +1,33 @@
+"""Plain statements of what a ranking is worth."""
+
+from collections.abc import Sequence
+
+from sbfl_fed.results import Tally
+from sbfl_fed.spectra.run import Run
+
+
+def notes_on_spectrum(tally: Tally, codeless: Sequence[str]) -> list[str]:
+    """`codeless` are the failing tests that ran no statement."""
+    notes = []
+    if codeless and len(codeless) == tally.failed:
+        notes.append(
+            f"{_some(codeless)} ran no project code, so there is nothing to rank. Look at the test, its fixtures "
+            "and its data, or name the code with --fedrak-source."
+        )
+    elif codeless:
+        notes.append(f"{_some(codeless)} ran no project code, so this ranking says nothing about that failure.")
+    if tally.failed > len(codeless) and not tally.passed:
+        notes.append("There is no passing test to compare with, so this ranking is weak. Run more of the suite.")
+    return notes
+
+
+def notes_on_run(run: Run) -> list[str]:
+    notes = list(run.notes)
+    if flaky := [result.id for result in run.results if result.outcome == "flaky"]:
+        notes.append(f"{_some(flaky)} passed only on a rerun: flaky, and set aside.")
+    return notes
+
+
+def _some(tests: Sequence[str]) -> str:
+    others = len(tests) - 1
+    return tests[0] + (f" and {others} other test{'s' * (others > 1)}" if others else "")

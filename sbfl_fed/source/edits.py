@@ -1,0 +1,84 @@
+"""Which statements differ between two versions of a file. Comments and layout do not count."""
+
+import ast
+import copy
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from sbfl_fed.source.statements import BLOCKS, SourceFile, Statement, parse_source
+
+Statements = Sequence[Statement]
+
+
+class Hunk(NamedTuple):
+    """Old statements replaced by new ones, as ranges of each version's statements. Either may be empty."""
+
+    old: range
+    new: range
+
+
+class Edit(NamedTuple):
+    old: SourceFile
+    new: SourceFile
+    hunks: list[Hunk]
+
+    def edited_in_new(self) -> list[Statement]:
+        """Statements written or rewritten, and the neighbours of deleted ones."""
+        return [found for hunk in self.hunks for found in _or_neighbours(self.new.statements, hunk.new)]
+
+    def edited_in_old(self) -> list[Statement]:
+        """Statements rewritten or deleted, and the neighbours of inserted ones."""
+        return [found for hunk in self.hunks for found in _or_neighbours(self.old.statements, hunk.old)]
+
+    def kept(self) -> Iterator[tuple[Statement, Statement]]:
+        """Each unedited statement in both versions."""
+        old = new = 0
+        for hunk in self.hunks:
+            yield from zip(self.old.statements[old : hunk.old.start], self.new.statements[new:], strict=False)
+            old, new = hunk.old.stop, hunk.new.stop
+        yield from zip(self.old.statements[old:], self.new.statements[new:], strict=True)
+
+
+def compare(old_source: bytes, new_source: bytes) -> Edit:
+    """Text settles most statements cheaply; only those that differ in text are compared as syntax."""
+    old, new = parse_source(old_source), parse_source(new_source)
+    whole = Hunk(range(len(old.statements)), range(len(new.statements)))
+    rough = _differences(old, new, whole, _text)
+    return Edit(old, new, [hunk for part in rough for hunk in _differences(old, new, part, _syntax)])
+
+
+def _differences(
+    old: SourceFile, new: SourceFile, within: Hunk, key: Callable[[SourceFile, Statement], Hashable]
+) -> list[Hunk]:
+    before = [key(old, old.statements[index]) for index in within.old]
+    after = [key(new, new.statements[index]) for index in within.new]
+    same = next((n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), 0)
+    matcher = SequenceMatcher(None, before[same:], after[same:], autojunk=len(after) > 5000)
+    return [
+        Hunk(within.old[same:][i1:i2], within.new[same:][j1:j2])
+        for kind, i1, i2, j1, j2 in matcher.get_opcodes()
+        if kind != "equal"
+    ]
+
+
+def _text(source: SourceFile, statement: Statement) -> Hashable:
+    return statement.depth, statement.block, source.text(statement)
+
+
+def _syntax(source: SourceFile, statement: Statement) -> Hashable:
+    """Everything that starts on the statement's own lines."""
+    if not hasattr(statement.node, "lineno") and not isinstance(statement.node, ast.match_case):
+        return source.text(statement)  # the file does not parse
+    header = copy.copy(statement.node)
+    for name in BLOCKS:
+        if nested := getattr(header, name, None):
+            setattr(header, name, [node for node in nested if 0 < getattr(node, "lineno", 0) <= statement.end_line])
+    after_semicolon = source.text(statement).partition("#")[0].partition(";")[2]
+    return statement.depth, statement.block, ast.dump(header), "".join(after_semicolon.split())
+
+
+def _or_neighbours(statements: Statements, span: range) -> Statements:
+    if span:
+        return statements[span.start : span.stop]
+    return statements[max(span.start - 1, 0) : span.start + 1]

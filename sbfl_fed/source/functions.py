@@ -1,0 +1,22 @@
+"""Cuts one function out of a file without parsing the file, since test files are long and few tests fail."""
+
+import re
+
+DEFINITION = re.compile(r"([ \t]*)(?:async )?def ")
+STRING_FENCE = re.compile(r"\"\"\"|'''")
+
+
+def function_lines(lines: list[str], first: int) -> list[str]:
+    """The function that starts, decorators included, on line `first`; empty if there is none."""
+    indent, fence = None, ""
+    for index in range(first - 1, len(lines)) if first > 0 else ():
+        text = lines[index]
+        if not fence:
+            code = text.lstrip()
+            if indent is None:
+                indent = len(match[1]) if (match := DEFINITION.match(text)) else None
+            elif code and code[0] not in "#)]}\"'" and len(text) - len(code) <= indent:
+                return lines[first - 1 : index]
+        for found in STRING_FENCE.findall(text):
+            fence = "" if found == fence else fence or found
+    return lines[first - 1 :] if indent is not None else []

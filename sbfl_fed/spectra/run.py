@@ -1,0 +1,81 @@
+"""A recorded test run: outcomes, lines, and the source as it ran. Needs no NumPy, so green runs stay cheap."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from sbfl_fed.spectra.hits import Hits, decode_hits, encode_hits
+from sbfl_fed.spectra.rows import Patterns, Row
+
+Outcome = Literal["passed", "failed", "ignored", "flaky"]
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int
+
+
+class Step(NamedTuple):
+    """What one line of a test function ran. Line 0 stands for the rest of a test too long to follow."""
+
+    line: int
+    hits: Hits
+
+
+class Failure(NamedTuple):
+    exception: str = ""
+    message: str = ""
+    frames: tuple[Frame, ...] = ()  # the traceback's project lines, innermost first
+    raised_in_project: bool = False  # as opposed to in the test or a library
+    at_import: bool = False
+    test_line: int = 0  # where the test function stood
+    steps: tuple[Step, ...] = ()
+    type_names: tuple[str, ...] = ()  # of the values that the test held
+
+    def encode(self) -> dict[str, Any]:
+        """In the types that JSON, xdist and pytest-forked can all carry."""
+        frames = [list(frame) for frame in self.frames]
+        steps = [[step.line, encode_hits(step.hits)] for step in self.steps]
+        return {**self._asdict(), "frames": frames, "steps": steps, "type_names": list(self.type_names)}
+
+    @classmethod
+    def decode(cls, fields: Mapping[str, Any]) -> "Failure":
+        return cls(**fields)._replace(
+            frames=tuple(Frame(file, line) for file, line in fields["frames"]),
+            steps=tuple(Step(line, decode_hits(hits)) for line, hits in fields["steps"]),
+            type_names=tuple(fields["type_names"]),
+        )
+
+
+class Result(NamedTuple):
+    """One test. `file` and `line` are where its function starts."""
+
+    id: str
+    outcome: Outcome
+    row: Row
+    file: str = ""
+    line: int = 0
+    failure: Failure | None = None
+    reused: bool = False  # carried over from an earlier run
+
+
+class Run(NamedTuple):
+    results: Sequence[Result]
+    patterns: Patterns
+    sources: Mapping[str, bytes]  # of the project's code
+    test_sources: Mapping[str, bytes] = {}
+    imported: Hits = {}  # lines run by imports; no test is credited with them
+    changed: Hits = {}  # the first lines of recently edited statements
+    changed_since: str = ""  # such as "the last green run"
+    still_failing: Sequence[str] = ()  # failed earlier and were not run again
+    probes: Mapping[str, Any] = {}  # what mutation probing saw, as JSON
+    notes: Sequence[str] = ()
+
+    @property
+    def failing(self) -> list[Result]:
+        return [result for result in self.results if result.outcome == "failed"]
+
+    def hits(self, result: Result) -> Hits:
+        return self.patterns.unpack(result.row)
+
+    def failing_hits(self) -> Hits:
+        return self.patterns.unpack({number for result in self.failing for number in result.row})
