@@ -6,13 +6,16 @@ name. So tables with different metrics train together, and a metric never seen b
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from sbfl_fed.errors import InputError
 from sbfl_fed.learning.columns import TRAITS, ranks, traits
 from sbfl_fed.learning.learners import Indices, Scorer
 from sbfl_fed.learning.model import Model
 from sbfl_fed.learning.odds import class_shares, log_odds, rate_of_defects, sigmoid
+from sbfl_fed.mining.repository import METRICS
 from sbfl_fed.tables.table import Floats, Table
 from sbfl_fed.tables.vocabulary import MEANINGS, letters_and_digits, meaning_of
 
@@ -49,7 +52,9 @@ def parameters_of(metrics: Sequence[str]) -> list[str]:
 
 
 def untrained(metrics: Sequence[str] = (), seed: int = 0) -> Model:
-    names = tuple(dict.fromkeys([*parameters_of(()), *(f"meaning:{m}" for m in MEANINGS), *parameters_of(metrics)]))
+    """Always has weights for a repository's metrics, which a team can then learn together."""
+    meanings = (f"meaning:{meaning}" for meaning in MEANINGS)
+    names = tuple(dict.fromkeys([*parameters_of(()), *meanings, *parameters_of([*metrics, *METRICS])]))
     return Model("compact", prior(names), names)
 
 
@@ -62,6 +67,8 @@ def penalty_gradient(model: Model) -> Floats:
 
 
 def task(model: Model, table: Table) -> "CompactTask":
+    if not model.names:
+        raise InputError("the model does not name its weights, as a compact one must. Train it again.")
     ranked = ranks(table.values)
     described = traits(table, ranked)
     varies = described[:, 0]
@@ -74,6 +81,10 @@ def task(model: Model, table: Table) -> "CompactTask":
         parts[f"metric:{letters_and_digits(metric)}"] = METRIC_SCALE * column
     absent = np.zeros(len(varies))
     return CompactTask(ranked, np.array([parts.get(name, absent) for name in model.names]).T, table.labels)
+
+
+def weighted_sum(column_weights: Floats, offset: Floats, ranked: Floats) -> Floats:
+    return ranked @ column_weights + offset
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,11 +111,7 @@ class CompactTask:
         return fitted[:-1]
 
     def fine_tune(self, weights: Floats, support: Indices) -> Scorer:
-        start, offset = self.mixing @ weights, log_odds(rate_of_defects(self.labels[support]))
-
-        def prior_scorer(ranked: Floats) -> Floats:
-            return np.asarray(ranked @ start + offset)
-
+        prior_scorer = partial(weighted_sum, self.mixing @ weights, log_odds(rate_of_defects(self.labels[support])))
         if not len(support):
             return prior_scorer
         from sbfl_fed.learning.residuals import with_residuals  # SciPy is slow to import
@@ -112,18 +119,10 @@ class CompactTask:
         relevance = np.abs(self.column_weights(weights, support))
         return with_residuals(prior_scorer, self.ranked[support], self.labels[support], relevance)
 
-    def row_gradients(self, weights: Floats, support: Indices, query: Indices) -> Floats:
-        """Each query row's share of `query_gradient`. Every share depends on the table's other rows too."""
-        inputs, errors = self.errors(weights, support, query)
-        return (errors[:, None] * inputs) @ self.mixing
-
     def query_gradient(self, weights: Floats, support: Indices, query: Indices) -> Floats:
-        inputs, errors = self.errors(weights, support, query)
-        return errors @ inputs @ self.mixing
-
-    def errors(self, weights: Floats, support: Indices, query: Indices) -> tuple[Floats, Floats]:
         """Centres the query set between its classes, weighted equally, so a project's defect rate teaches nothing."""
         labels = self.labels[query]
         shares = class_shares(labels)
         inputs = self.ranked[query] - shares @ self.ranked[query]
-        return inputs, shares * (sigmoid(inputs @ self.column_weights(weights, support)) - labels)
+        errors = shares * (sigmoid(inputs @ self.column_weights(weights, support)) - labels)
+        return np.asarray(errors @ inputs @ self.mixing)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -128,11 +128,9 @@ class MobileViTTask:
         with torch.no_grad():  # batch normalisation takes this project's statistics
             network(self.images(self.ranked[sample_rows(len(self.ranked), 4 * BATCH)]))
         network.eval()
-        offset = log_odds(rate_of_defects(self.labels[support]))
+        return partial(self.scores, network, log_odds(rate_of_defects(self.labels[support])))
 
-        def scorer(ranked: Floats) -> Floats:
-            with torch.no_grad():
-                logits = torch.cat([network(batch) for batch in self.images(ranked).split(BATCH)])
-            return np.asarray((logits[:, 1] - logits[:, 0]).double().numpy() + offset)
-
-        return scorer
+    def scores(self, network: nn.Module, offset: Floats, ranked: Floats) -> Floats:
+        with torch.no_grad():
+            logits = torch.cat([network(batch) for batch in torch.split(self.images(ranked), BATCH)])
+        return np.asarray((logits[:, 1] - logits[:, 0]).double().numpy() + offset)

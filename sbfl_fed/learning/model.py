@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.project.files import check_format, write_atomically
-from sbfl_fed.project.state import State
+from sbfl_fed.project.state import State, find_root
 from sbfl_fed.tables.table import Floats
 
 FORMAT = 1
@@ -56,6 +56,12 @@ def team_model_path(state: State) -> Path:
     return state.folder / TEAM_FILE
 
 
-def default_model_path(state: State) -> Path:
-    """The team's weights once this project has received them, and until then the shipped ones."""
-    return team_model_path(state) if team_model_path(state).exists() else SHIPPED
+def model_for(source: Path, asked: Path | None) -> tuple[Model, list[str]]:
+    """The model asked for, else the team's, else the shipped one; and a note if it is the team's.
+
+    The project is the one that holds a repository, and for a table the one around the working folder.
+    """
+    team = team_model_path(State(find_root(source if source.is_dir() else Path.cwd())))
+    if asked is None and team.exists():
+        return load_model(team), [f"Used the team's weights, {team}."]
+    return load_model(asked or SHIPPED), []

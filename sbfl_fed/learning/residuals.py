@@ -20,51 +20,61 @@ CHUNK = 1_024
 
 def with_residuals(prior: Scorer, ranked: Floats, labels: Floats, relevance: Floats) -> Scorer:
     """A Gaussian process around the prior, joined by a random forest once there are labels enough."""
-    process = gaussian_process(prior, ranked, labels, relevance)
-    if len(labels) < FOREST_FROM:
-        return process
-    from sklearn.ensemble import RandomForestClassifier  # slow to import, and needless without labels
-
-    forest = RandomForestClassifier(
-        criterion="entropy", min_samples_leaf=3, max_samples=min(len(labels), FOREST_ROWS), random_state=0
-    ).fit(np.column_stack([ranked, prior(ranked)]), labels)
-    share = 0.35 if len(labels) <= PROCESS_ROWS else 0.6  # more where the forest alone has seen every row
-
-    def blend(rows: Floats) -> Floats:
-        votes = forest.predict_proba(np.column_stack([rows, prior(rows)]))[:, 1]
-        return log_odds(share * votes + (1 - share) * sigmoid(process(rows)))
-
-    return blend
+    process = GaussianProcess(prior, ranked, labels, relevance)
+    return process if len(labels) < FOREST_FROM else WithForest(process, ranked, labels)
 
 
-def gaussian_process(prior: Scorer, ranked: Floats, labels: Floats, relevance: Floats) -> Scorer:
-    """Classification by Laplace's approximation, with `prior` as the mean."""
-    rare, usual = sorted((np.flatnonzero(labels == 1), np.flatnonzero(labels == 0)), key=len)
-    rare = rare[sample_rows(len(rare), PROCESS_ROWS // 2)]
-    kept = np.concatenate([rare, usual[sample_rows(len(usual), PROCESS_ROWS - len(rare))]])
-    sampling_bias = log_odds(labels[kept].mean()) - log_odds(labels.mean())
-    ranked, labels = ranked[kept], labels[kept]
+class GaussianProcess:
+    """Classification by Laplace's approximation. Modules are near when they agree on the most relevant columns."""
 
-    stretch = relevance + 0.3 * relevance.mean()
-    distances = cdist(ranked * stretch, ranked * stretch, "cityblock")
-    falloff = LOCALITY / max(distances.mean(), 1e-9)
-    middle = prior(ranked).mean()
+    def __init__(self, prior: Scorer, ranked: Floats, labels: Floats, relevance: Floats) -> None:
+        rare, usual = sorted((np.flatnonzero(labels == 1), np.flatnonzero(labels == 0)), key=len)
+        rare = rare[sample_rows(len(rare), PROCESS_ROWS // 2)]
+        kept = np.concatenate([rare, usual[sample_rows(len(usual), PROCESS_ROWS - len(rare))]])
+        sampling_bias = log_odds(labels[kept].mean()) - log_odds(labels.mean())
+        ranked, labels = ranked[kept], labels[kept]
 
-    def linear_terms(rows: Floats) -> Floats:
-        return np.column_stack([COLUMN**0.5 * rows, STRENGTH**0.5 * (prior(rows) - middle), np.ones(len(rows))])
+        self.prior, self.middle = prior, prior(ranked).mean()
+        self.stretch = relevance + 0.3 * relevance.mean()
+        self.anchors = ranked * self.stretch
+        distances = self.distances(ranked)
+        self.falloff = LOCALITY / max(distances.mean(), 1e-9)
+        terms = self.linear_terms(ranked)
+        covariance = LOCAL * np.exp(-self.falloff * distances) + terms @ terms.T
+        fitted = mean = prior(ranked) + sampling_bias
+        for _ in range(3):
+            chance = sigmoid(fitted)
+            noise = 1 / np.maximum(chance * (1 - chance), 0.05)
+            self.pulls = solve(covariance + np.diag(noise), fitted - mean + (labels - chance) * noise, assume_a="pos")
+            fitted = mean + covariance @ self.pulls
+        self.coefficients = terms.T @ self.pulls
 
-    terms = linear_terms(ranked)
-    covariance = LOCAL * np.exp(-falloff * distances) + terms @ terms.T
-    fitted = mean = prior(ranked) + sampling_bias
-    for _ in range(3):
-        chance = sigmoid(fitted)
-        noise = 1 / np.maximum(chance * (1 - chance), 0.05)
-        pulls = solve(covariance + np.diag(noise), fitted - mean + (labels - chance) * noise, assume_a="pos")
-        fitted = mean + covariance @ pulls
+    def distances(self, rows: Floats) -> Floats:
+        return np.asarray(cdist(np.ascontiguousarray(rows * self.stretch), self.anchors, "cityblock"))
 
-    def scorer(rows: Floats) -> Floats:
+    def linear_terms(self, rows: Floats) -> Floats:
+        strength = STRENGTH**0.5 * (self.prior(rows) - self.middle)
+        return np.column_stack([COLUMN**0.5 * rows, strength, np.ones(len(rows))])
+
+    def __call__(self, rows: Floats) -> Floats:
         chunks = np.array_split(rows, len(rows) // CHUNK + 1)
-        local = [np.exp(-falloff * cdist(chunk * stretch, ranked * stretch, "cityblock")) @ pulls for chunk in chunks]
-        return np.asarray(prior(rows) + LOCAL * np.concatenate(local) + linear_terms(rows) @ (terms.T @ pulls))
+        local = np.concatenate([np.exp(-self.falloff * self.distances(chunk)) @ self.pulls for chunk in chunks])
+        return np.asarray(self.prior(rows) + LOCAL * local + self.linear_terms(rows) @ self.coefficients)
 
-    return scorer
+
+class WithForest:
+    def __init__(self, process: GaussianProcess, ranked: Floats, labels: Floats) -> None:
+        from sklearn.ensemble import RandomForestClassifier  # slow to import, and needless with few labels
+
+        self.process = process
+        self.share = 0.35 if len(labels) <= PROCESS_ROWS else 0.6  # more where it has seen rows the process has not
+        self.forest = RandomForestClassifier(
+            criterion="entropy", min_samples_leaf=3, max_samples=min(len(labels), FOREST_ROWS), random_state=0
+        ).fit(self.features(ranked), labels)
+
+    def features(self, rows: Floats) -> Floats:
+        return np.column_stack([rows, self.process.prior(rows)])
+
+    def __call__(self, rows: Floats) -> Floats:
+        votes = self.forest.predict_proba(self.features(rows))[:, 1]
+        return log_odds(self.share * votes + (1 - self.share) * sigmoid(self.process(rows)))

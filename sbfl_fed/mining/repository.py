@@ -105,6 +105,21 @@ class Repository:
             step = cutoff
         return [table for table in tables if table.has_both_classes]
 
+    def describe(self, table: Table, step: int) -> str:
+        fixed = f"{int(table.labels.sum()):,} of them fixed since" if len(table.labelled) else "not yet labelled"
+        return f"{len(table):,} modules as of {self.day_of(step)}, {fixed}."
+
+    def caveats(self, table: Table) -> list[str]:
+        """What the user should know about a table of this repository."""
+        notes = []
+        if self.history.shallow:
+            notes.append("This clone is shallow, so older history is missing. `git fetch --unshallow` brings it.")
+        unparsed = table.names[np.isnan(table.values[:, METRICS.index("statements")])]
+        if len(unparsed):
+            listed = ", ".join(unparsed[:3]) + (f" and {len(unparsed) - 3} more" if len(unparsed) > 3 else "")
+            notes.append(f"Only lines and history were measured for what does not parse: {listed}.")
+        return notes
+
     def measure(self, blobs: Sequence[str], stage: str) -> None:
         new = [blob for blob in dict.fromkeys(blobs) if blob not in self.measured]
         for done, (blob, source) in enumerate(zip(new, contents_of(self.folder, new), strict=True), 1):

@@ -1,7 +1,9 @@
 """A metric table: one row for each module, one column for each metric."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -43,7 +45,7 @@ class Table:
         size = self.values[:, column]
         return np.maximum(np.where(np.isnan(size), np.nanmedian(size), size), 1)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """The same for the same numbers, in whatever format and order they were saved."""
         numbers = np.sort(self.values[~np.isnan(self.values)].clip(-1e30, 1e30)).astype(np.float32) + 0
@@ -84,3 +86,15 @@ class Table:
             )
         columns = [mine[letters_and_digits(metric)] for metric in other.metrics]
         return replace(self, metrics=other.metrics, values=self.values[:, columns])
+
+
+def stack(tables: Sequence[Table]) -> Table:
+    """The rows of all, in order. They have the same metrics."""
+    if len(tables) == 1:
+        return tables[0]
+    return replace(
+        tables[0],
+        names=np.concatenate([table.names for table in tables]),
+        values=np.concatenate([table.values for table in tables]),
+        labels=np.concatenate([table.labels for table in tables]),
+    )

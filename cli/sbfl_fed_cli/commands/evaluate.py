@@ -1,0 +1,51 @@
+"""`fedrak evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sbfl_fed_cli.commands.predict import LabelOption, ModelOption
+from sbfl_fed_cli.extras import needs_extra
+
+
+def evaluate(
+    tables: Annotated[
+        list[Path], typer.Argument(metavar="TABLE...", help="Labelled tables, or git repositories to split by time.")
+    ],
+    label: LabelOption = None,
+    model: ModelOption = None,
+    known: Annotated[
+        int | None,
+        typer.Option("--known", min=0, metavar="N", help="Rows of each table whose labels are known. Default: half."),
+    ] = None,
+    splits: Annotated[int, typer.Option(min=1, metavar="N", help="Random splits of each table.")] = 15,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="The same seed gives the same splits.")] = 0,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=".html with ROC plots, .json or .csv. Default: .fedrak/evaluation.html."),
+    ] = None,
+) -> None:
+    """Score defect prediction on unseen rows, beside size alone, logistic regression and a random forest."""
+    with needs_extra("learn"):
+        from sbfl_fed.learning.evaluation import Design, evaluate_all
+        from sbfl_fed.learning.model import model_for
+        from sbfl_fed.mining.repository import open_repository
+        from sbfl_fed.project.files import write_atomically
+        from sbfl_fed.project.state import State, find_root
+        from sbfl_fed.reports.defects.evaluation import FORMATS, print_evaluations
+        from sbfl_fed.reports.defects.output import format_for, print_notes, progress_bar
+        from sbfl_fed.tables.reading import read_table
+
+    state = State(find_root(Path.cwd()))
+    destination = output or state.folder / "evaluation.html"
+    report = format_for(destination, FORMATS, tables)
+    weights, origin = model_for(tables[0], model)
+    with progress_bar("Reading tables") as progress:
+        sources = [open_repository(path, progress) if path.is_dir() else read_table(path, label) for path in tables]
+        evaluations = evaluate_all(weights, sources, Design(known, splits, seed), progress)
+    print_evaluations(evaluations)
+    if not output:
+        state.create()
+    write_atomically(destination, report(evaluations))
+    print_notes([*origin, f"Wrote {destination}." if output else f"ROC plots: {destination}"])

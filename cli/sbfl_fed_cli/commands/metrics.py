@@ -1,0 +1,46 @@
+"""`fedrak metrics`."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sbfl_fed_cli.extras import needs_extra
+
+
+def metrics(
+    repo: Annotated[Path, typer.Argument(help="A git repository, or a folder in one.")] = Path(),
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv file. Default: standard output.")] = None,
+    cutoff: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"],
+            metavar="YYYY-MM-DD",
+            help="Measure the code of this day, and label it by later fixes. Default: about a year before HEAD.",
+        ),
+    ] = None,
+    head: Annotated[bool, typer.Option("--head", help="Measure the code at HEAD, which has no labels yet.")] = False,
+) -> None:
+    """Build a metric table from a Python repository, labelled from its bug-fix commits."""
+    with needs_extra("learn"):
+        from sbfl_fed.mining.repository import open_repository
+        from sbfl_fed.project.files import write_atomically
+        from sbfl_fed.reports.defects.metrics import FORMATS, table_csv
+        from sbfl_fed.reports.defects.output import format_for, print_notes, progress_bar
+
+    if head and cutoff:
+        raise typer.BadParameter("give --head or --cutoff, not both.")
+    report = format_for(output, FORMATS) if output else table_csv
+    with progress_bar("Reading history") as progress:
+        repository = open_repository(repo, progress)
+        step = repository.step_on(cutoff.date()) if cutoff else repository.cutoff_before(repository.head)
+        step = repository.head if head else step
+        table = repository.modules_at(step, fixed_until=repository.head)
+    if output:
+        write_atomically(output, report(table))
+    else:
+        sys.stdout.buffer.write(report(table).encode())
+        sys.stdout.flush()
+    print_notes([repository.describe(table, step), *repository.caveats(table)], stderr=True)

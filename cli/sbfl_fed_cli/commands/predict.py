@@ -1,0 +1,64 @@
+"""`fedrak predict`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sbfl_fed_cli.extras import needs_extra
+
+LabelOption = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="The column that marks defective modules, if its name does not tell."),
+]
+ModelOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--model", metavar="MODEL", help="A model from `fedrak train`. Default: the team's, else the shipped one."
+    ),
+]
+
+
+class Order(StrEnum):
+    RISK = "risk"
+    RISK_PER_LINE = "risk-per-line"
+
+
+def predict(
+    source: Annotated[Path, typer.Argument(metavar="TABLE_OR_REPO", help="CSV, TSV, ARFF, xlsx or a git repository.")],
+    train: Annotated[
+        list[Path] | None, typer.Option(metavar="TABLE", help="A labelled table with the same metrics; repeatable.")
+    ] = None,
+    label: LabelOption = None,
+    model: ModelOption = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write .csv, .json or .html.")] = None,
+    order: Annotated[Order, typer.Option(help="risk-per-line finds most defects for the lines read.")] = Order.RISK,
+    top: Annotated[int, typer.Option(min=0, metavar="N", help="Modules to show.")] = 10,
+) -> None:
+    """Rank modules by the risk of a defect. Needs no labels, and adapts to any it is given."""
+    with needs_extra("learn"):
+        from sbfl_fed.learning.model import model_for
+        from sbfl_fed.learning.prediction import predict_repository, predict_table
+        from sbfl_fed.mining.repository import open_repository
+        from sbfl_fed.project.files import write_atomically
+        from sbfl_fed.reports.defects.output import format_for, print_notes, progress_bar
+        from sbfl_fed.reports.defects.risk import FORMATS, print_risks
+        from sbfl_fed.tables.reading import read_table
+
+    report = format_for(output, FORMATS, [source, *(train or ())]) if output else None
+    weights, origin = model_for(source, model)
+    with progress_bar(f"Reading {source}") as progress:
+        training = [read_table(path, label) for path in train or ()]
+        if source.is_dir():
+            prediction = predict_repository(weights, open_repository(source, progress), training)
+        else:
+            table = read_table(source, label, label_optional=bool(training))
+            progress("Predicting", 1, 3)
+            prediction = predict_table(weights, table, training)
+        rows = prediction.review_order(per_line=order is Order.RISK_PER_LINE)
+        if output and report:
+            progress(f"Writing {output}", 2, 3)
+            write_atomically(output, report(prediction, rows))
+    print_risks(prediction, rows, top)
+    print_notes([*origin, *([f"Wrote {output}."] if output else [])])

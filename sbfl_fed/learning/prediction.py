@@ -1,0 +1,96 @@
+"""Predicts a table or a repository: chooses the labels to learn from, fine-tunes, and explains."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sbfl_fed.learning.model import Model
+from sbfl_fed.learning.odds import log_odds, sigmoid
+from sbfl_fed.learning.predictor import DIGITS, Predictor, fine_tune, flagging_threshold
+from sbfl_fed.learning.reasons import drivers
+from sbfl_fed.mining.repository import Repository
+from sbfl_fed.tables.results import Prediction
+from sbfl_fed.tables.table import Table, stack
+
+PAST_WINDOWS = 2
+# Labels from earlier years count as much as the model's own weights when there are this many. They are worth less than
+# a table's: the same modules recur, and their fixes are already among the metrics.
+PAST_ROWS_FOR_HALF = 1_000
+
+
+def predict_table(model: Model, table: Table, training: Sequence[Table] = ()) -> Prediction:
+    """No row's risk depends on its own label: a labelled row is predicted from the `training` tables alone."""
+    for other in training:
+        other.require_both_classes()
+    training = [other.take(other.labelled).with_metrics_of(table) for other in training]
+    pending = np.isnan(table.labels)
+    strangers = []
+    for other in training:
+        in_other, in_table = shared_rows(table, other)
+        pending &= ~in_other
+        strangers.append(other.take(~in_table))
+
+    rows = slice(len(table))
+    if pending.all() or not pending.any():
+        informed = blind = fine_tune(model, stack([table.without_labels(), *strangers]))
+        pending[:] = True
+    else:
+        pooled = stack([table, *training])
+        pooled.require_both_classes()
+        informed, blind = fine_tune(model, pooled), fine_tune(model, stack([table.without_labels(), *strangers]))
+    risks = np.where(pending, informed.risks[rows], blind.risks[rows])
+    flagged = np.where(pending, informed.flagged[rows], blind.flagged[rows])
+    notes = [learnt_from(informed.table, "rows")]
+    if table.fingerprint in model.trained_on:
+        notes.append("The model's weights were trained on this very table.")
+    return Prediction(table, risks, flagged, pending, *drivers(informed.ranked[rows], risks), tuple(notes))
+
+
+def shared_rows(table: Table, other: Table) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The rows of each that are in both, if one table is part of the other. Two releases share rows only by chance."""
+    mine, theirs = (
+        [
+            (name if table.named and other.named else "", row.tobytes())
+            for name, row in zip(t.names, t.values, strict=True)
+        ]
+        for t in (table, other)
+    )
+    shared = set(mine) & set(theirs)
+    in_other, in_table = (np.array([key in shared for key in keys]) for keys in (mine, theirs))
+    is_part = in_other.all() or in_table.all()
+    return in_other & is_part, in_table & is_part
+
+
+def learnt_from(table: Table, kind: str) -> str:
+    if not table.has_both_classes:
+        return "Predicted without labels, so trust the order more than the percentages."
+    return f"Adapted to {len(table.labelled):,} labelled {kind}, {int(np.nansum(table.labels)):,} of them defective."
+
+
+def learn_from_past(model: Model, present: Table, past: Sequence[Table]) -> Predictor:
+    unadapted = fine_tune(model, present.without_labels())
+    if not past:
+        return unadapted
+    pooled = stack([present.without_labels(), *past])
+    labels = pooled.labels[pooled.labelled]
+    adapted = log_odds(fine_tune(model, pooled).risks[: len(present)])
+    expected = log_odds(unadapted.risks) - log_odds(unadapted.risks).mean() + adapted.mean()
+    trust = len(labels) / (len(labels) + PAST_ROWS_FOR_HALF)
+    risks = sigmoid(trust * adapted + (1 - trust) * expected).round(DIGITS)
+    return replace(unadapted, risks=risks, threshold=flagging_threshold(risks, labels))
+
+
+def predict_repository(model: Model, repository: Repository, training: Sequence[Table] = ()) -> Prediction:
+    """The modules at HEAD, from the repository's own past and any `training` tables."""
+    present = repository.modules_at(repository.head)
+    for other in training:
+        other.require_both_classes()
+    past = [*repository.past_tables(repository.head, PAST_WINDOWS), *(t.with_metrics_of(present) for t in training)]
+    predictor = learn_from_past(model, present, past)
+    notes = (learnt_from(stack([present, *past]), "modules from earlier dates"), *repository.caveats(present))
+    everything = np.ones(len(present), dtype=bool)
+    return Prediction(
+        present, predictor.risks, predictor.flagged, everything, *drivers(predictor.ranked, predictor.risks), notes
+    )

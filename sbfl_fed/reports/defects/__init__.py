@@ -1,0 +1,1 @@
+"""Reports of defect risks, metric tables and evaluations."""
