@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from projects import NATIVE_RECORDER, Project
+
 
 @pytest.fixture
 def fedrak(tmp_path):
@@ -20,3 +22,14 @@ def fedrak(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture(params=[NATIVE_RECORDER, "tracer"])
+def recorded(request, tmp_path):
+    """A project, once for each recorder that this Python has."""
+    return Project(tmp_path / "project", request.param)
