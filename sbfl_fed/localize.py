@@ -67,4 +67,5 @@ def rank_spectrum(
         notes=notes_on_spectrum(tally, codeless),
         source_lines=lambda file: [],
         tests_of=lambda column: spectrum.coverage.tests_of(column).tolist(),
+        matrix=spectrum.coverage,
     )

@@ -1,7 +1,7 @@
 """What localization finds. Reports are written from these alone."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 
 class Place(NamedTuple):
@@ -100,6 +100,22 @@ class Tally(NamedTuple):
     reused: int = 0  # of the passing tests, those taken from an earlier run
 
 
+class Matrix(Protocol):
+    """Which tests ran which columns, as NumPy arrays of pairs: a test runs patterns, and a pattern holds columns."""
+
+    @property
+    def entry_tests(self) -> Any: ...
+
+    @property
+    def entry_patterns(self) -> Any: ...
+
+    @property
+    def member_patterns(self) -> Any: ...
+
+    @property
+    def member_columns(self) -> Any: ...
+
+
 class Ranking(NamedTuple):
     formula: str
     tally: Tally
@@ -110,3 +126,4 @@ class Ranking(NamedTuple):
     source_lines: Callable[[str], Sequence[str]]  # of a file as it ran; empty where unknown
     tests_of: Callable[[int], Sequence[int]]  # positions in `tests`, for a suspect's column
     leads: Sequence[Lead] = ()
+    matrix: Matrix | None = None  # `tests_of` for every column at once

@@ -78,7 +78,7 @@ class Conclusion:
 
     def _write(self, ranking: Ranking, request: Request) -> str:
         try:
-            return write_report(ranking, request)
+            return write_report(ranking, request, self._layout.root, self._settings.top)
         except (OSError, FedrakError) as error:
             self._remarks.append(f"{request.path} was not written: {getattr(error, 'strerror', error)}.")
             return ""

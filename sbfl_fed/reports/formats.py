@@ -1,6 +1,7 @@
 """The report formats, and writing the ones that were asked for."""
 
 import importlib
+import posixpath
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,13 +12,31 @@ from sbfl_fed.results import Ranking
 
 
 class Format(NamedTuple):
-    module: str  # has `render(ranking) -> str`; imported only when needed
+    module: str  # has `render(ranking, options) -> str`; imported only when needed
     printed: bool = False
 
 
 FORMATS = {
     "json": Format("sbfl_fed.reports.json_report"),
+    "html": Format("sbfl_fed.reports.html_report"),
+    "sarif": Format("sbfl_fed.reports.sarif"),
+    "markdown": Format("sbfl_fed.reports.markdown"),
+    "github": Format("sbfl_fed.reports.annotations", printed=True),
 }
+DEFAULT_TOP = 10
+
+
+class Options(NamedTuple):
+    root: Path | None = None  # what the ranking's files are relative to
+    top: int = DEFAULT_TOP  # suspects in the formats that do not list them all
+
+    def repository_path(self, file: str) -> str:
+        """A file as code hosts name it: from the top of the repository, which may be above the project."""
+        folders = (self.root, *self.root.parents) if self.root else ()
+        top = next((folder for folder in folders if (folder / ".git").exists()), None)
+        if top is None or self.root is None:
+            return file
+        return posixpath.normpath(posixpath.join(self.root.relative_to(top).as_posix(), file))
 
 
 class Request(NamedTuple):
@@ -40,9 +59,15 @@ def parse_requests(specifications: Sequence[str], base: Path) -> list[Request]:
     return requests
 
 
-def write_report(ranking: Ranking, request: Request) -> str:
+def render_report(ranking: Ranking, kind: str, root: Path | None = None, top: int = DEFAULT_TOP) -> str:
+    """A `top` of 0 silences the terminal only."""
+    text: str = importlib.import_module(FORMATS[kind].module).render(ranking, Options(root, top or DEFAULT_TOP))
+    return text
+
+
+def write_report(ranking: Ranking, request: Request, root: Path | None = None, top: int = DEFAULT_TOP) -> str:
     """Write a report to its file, or return it if it is one to print."""
-    text: str = importlib.import_module(FORMATS[request.kind].module).render(ranking)
+    text = render_report(ranking, request.kind, root, top)
     if request.path is None:
         return text
     write_atomically(request.path, text)

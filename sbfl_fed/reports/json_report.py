@@ -1,16 +1,17 @@
-"""The JSON report: every statement that a failing test ran, best first."""
+"""The JSON report: every statement that a failing test ran, best first. report.schema.json describes it."""
 
 import json
 from typing import Any
 
+from sbfl_fed.reports.formats import Options
 from sbfl_fed.reports.phrases import coverage_phrase
-from sbfl_fed.results import Ranking, Suspect, Tally
+from sbfl_fed.results import Lead, Ranking, Region, Suspect, Tally
 
 FORMAT = 1
 GROUP_STATEMENTS = 20
 
 
-def render(ranking: Ranking) -> str:
+def render(ranking: Ranking, options: Options) -> str:
     tally = ranking.tally
     report = {
         "format": FORMAT,
@@ -18,11 +19,11 @@ def render(ranking: Ranking) -> str:
         "tests": {"failed": tally.failed, "passed": tally.passed, "ignored": tally.ignored},
         "reused": tally.reused,
         "notes": list(ranking.notes),
+        "failures": [{"test": test.id, "message": test.message} for test in ranking.tests if test.failed],
         "statements": [_statement(suspect, tally) for suspect in ranking.suspects],
-        "functions": [
-            {"rank": region.rank, "file": region.file, "line": region.line, "function": region.function}
-            | {"score": region.score}
-            for region in ranking.suspects.functions()
+        "functions": [_function(region) for region in ranking.suspects.functions()],
+        "files": [
+            {"rank": region.rank, "file": region.file, "score": region.score} for region in ranking.suspects.files()
         ],
         "groups": [
             {
@@ -34,6 +35,7 @@ def render(ranking: Ranking) -> str:
             }
             for group in ranking.groups
         ],
+        "leads": [_lead(lead) for lead in ranking.leads],
     }
     return json.dumps(report, allow_nan=False) + "\n"
 
@@ -51,4 +53,19 @@ def _statement(suspect: Suspect, tally: Tally) -> dict[str, Any]:
         "failed": suspect.failed,
         "passed": suspect.passed,
         "reasons": [*suspect.reasons, coverage_phrase(suspect, tally)],
+    }
+
+
+def _function(region: Region) -> dict[str, Any]:
+    return {name: getattr(region, name) for name in ("rank", "file", "line", "function", "score")}
+
+
+def _lead(lead: Lead) -> dict[str, Any]:
+    return {
+        "file": lead.place.file,
+        "line": lead.place.line,
+        "before": lead.before,
+        "after": lead.after,
+        "cured": list(lead.cured),
+        "still_passing": list(lead.still_passing),
     }
