@@ -54,7 +54,7 @@ class Layout:
             return None
         # A symlink inside the project may lead out of it.
         for path in (real, Path(os.path.abspath(filename))):
-            if self._is_own(path):
+            if self.is_own(path):
                 return path
         return self._in_checkout(real)
 
@@ -62,14 +62,14 @@ class Layout:
         """Map a copy installed without `-e` back to the checkout."""
         match = INSTALLED.fullmatch(str(installed))
         for original in (folder / match[1] for folder in self._import_roots if match):
-            if original.is_file() and self._is_own(original):
+            if original.is_file() and self.is_own(original):
                 if original.read_bytes() == installed.read_bytes():
                     return original
                 self.stale_copies.append(self.relative(original))
                 return installed
         return None
 
-    def _is_own(self, path: Path) -> bool:
+    def is_own(self, path: Path) -> bool:
         if path in self.sources:
             return True
         if any(fnmatch(path.name, pattern) for pattern in self._test_files) or path == self.root / "test.py":
