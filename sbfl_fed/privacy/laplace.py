@@ -24,7 +24,7 @@ def clip_to_grid(gradients: Floats, clip: float) -> Integers:
     with np.errstate(over="ignore", invalid="ignore"):
         gradients = np.asarray(gradients, dtype=np.float64)
         norms = np.abs(gradients).sum(axis=1, keepdims=True)
-        shares = np.where(np.isfinite(norms), gradients / np.maximum(norms, clip), 0.0)
+        shares: Floats = np.where(np.isfinite(norms), gradients / np.maximum(norms, clip), 0.0)
     # Truncation only shrinks, and the float error in `shares` is far below the one unit that would break the bound.
     return np.trunc(shares * GRID).astype(np.int64)
 
@@ -46,7 +46,8 @@ def noised_sum(gradients: Floats, clip: float, epsilon: float, *, sensitivity: i
 
     `sensitivity` is 1 if a record adds or removes one row of `gradients`, and 2 if it can change one.
     """
-    return add_noise(clip_to_grid(gradients, clip).sum(axis=0), sensitivity * GRID, epsilon) * (clip / GRID)
+    units = add_noise(clip_to_grid(gradients, clip).sum(axis=0), sensitivity * GRID, epsilon)
+    return units.astype(np.float64) * (clip / GRID)
 
 
 def noised_count(count: int, epsilon: float) -> int:

@@ -28,14 +28,14 @@ def release_records(gradients: Floats, clip: float, epsilon: float) -> Release:
 
 
 def release_episodes(
-    rows: int, gradients_of: Callable[[list[Integers]], Floats], episode_size: int, clip: float, epsilon: float
+    rows: int, gradients_of: Callable[[list[Integers]], Floats], size: int, most: int, clip: float, epsilon: float
 ) -> Release:
     """For rows that affect each other, through ranks, column statistics and support sets.
 
-    The rows are dealt into episodes, and `gradients_of` gives one gradient for each episode, computed from that
-    episode's rows alone. Adding, removing or changing a row then changes one clipped gradient and no other.
+    The rows are dealt into episodes of about `size` rows, or into `most` larger ones. `gradients_of` gives a gradient
+    for each episode from that episode's rows alone, so adding, removing or changing a row changes one gradient only.
     """
-    episodes = math.ceil(noised_count(rows, epsilon * COUNT_SHARE) / episode_size)
+    episodes = min(most, math.ceil(noised_count(rows, epsilon * COUNT_SHARE) / size))
     gradients = gradients_of(deal(rows, episodes, np.random.default_rng()))
     return Release(noised_sum(gradients, clip, epsilon * (1 - COUNT_SHARE), sensitivity=2), episodes)
 

@@ -1,0 +1,27 @@
+from typing import Annotated
+
+import typer
+
+from sbfl_fed_cli.commands.serve import StateOption
+from sbfl_fed_cli.extras import needs_extra
+
+
+def invite(
+    name: Annotated[str, typer.Argument(help="The codebase, such as shop.")],
+    state: StateOption = None,
+) -> None:
+    """Print the invite that lets a codebase join the team. Keep it as you would a password."""
+    with needs_extra("federate"):
+        from sbfl_fed.federation.server.folder import ServerFolder
+        from sbfl_fed.federation.server.roster import invite_member, open_roster
+
+    folder = ServerFolder.at(state)
+    with open_roster(folder) as store:
+        created, had_one = invite_member(store, folder.identity(), name)
+    if had_one:
+        typer.echo(
+            f"note: {name} has an earlier invite, which stays valid. Put the same one on all of its machines, so that "
+            "they can tell each other which faults are spent.",
+            err=True,
+        )
+    typer.echo(created.line)

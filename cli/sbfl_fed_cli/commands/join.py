@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sbfl_fed.errors import InputError
+from sbfl_fed_cli.extras import needs_extra
+
+
+def join(
+    invite: Annotated[
+        str | None, typer.Argument(envvar="FEDRAK_INVITE", help="The line that `fedrak invite` printed.")
+    ] = None,
+    table: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="A labelled metric table. Default: mine this repository.")
+    ] = None,
+    label: Annotated[str | None, typer.Option(metavar="COLUMN", help="The table's label column.")] = None,
+    once: Annotated[
+        bool, typer.Option("--once", help="Exchange weights once and exit, instead of every hour.")
+    ] = False,
+    receive_only: Annotated[bool, typer.Option("--receive-only", help="Fetch the team's weights and exit.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would leave, and contact nobody.")] = False,
+    epsilon: Annotated[
+        float | None,
+        typer.Option(help="The privacy that each row or fault spends in all. Default 4.2; inf adds no noise."),
+    ] = None,
+    go_back: Annotated[bool, typer.Option("--go-back", help="Stop using the team's current weights.")] = False,
+) -> None:
+    """Train on this project's faults and history, and exchange weights with the team."""
+    import json
+
+    with needs_extra("federate"):
+        from sbfl_fed.federation.invites import Invite
+        from sbfl_fed.federation.member import joining
+        from sbfl_fed.federation.models.interface import Sources
+        from sbfl_fed.privacy.releases import DEFAULT_EPSILON
+        from sbfl_fed.project.state import State, find_root
+
+    state = State(find_root(Path.cwd()))
+    sources = Sources(state, table, label, lambda line: typer.echo(line, err=dry_run))
+    epsilon = DEFAULT_EPSILON if epsilon is None else epsilon
+    if go_back and dry_run:
+        raise InputError("--go-back sends nothing, so it has no --dry-run. Leave one of them out.")
+    if go_back:
+        typer.echo("\n".join(joining.go_back(state)))
+    elif dry_run:
+        typer.echo(json.dumps(joining.preview(sources, epsilon, receive_only=receive_only), indent=1))
+    elif not invite:
+        raise InputError("no invite was given. Set FEDRAK_INVITE to the line that `fedrak invite` printed.")
+    elif once or receive_only:
+        joining.join_once(Invite.parse(invite), sources, epsilon, receive_only=receive_only)
+    else:
+        joining.join_hourly(Invite.parse(invite), sources, epsilon)

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sbfl_fed_cli.extras import needs_extra
+
+StateOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The server's folder. Default: .fedrak/server in this project.")
+]
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Default: as last time, or else 8642. 0 picks a free one.")
+    ] = None,
+    public_name: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="How members reach this machine. Default: as last time, or else the host."),
+    ] = None,
+    state: StateOption = None,
+    quorum: Annotated[int, typer.Option(min=1, help="Distinct members whose updates make a new version.")] = 3,
+    rule: Annotated[
+        str, typer.Option(metavar="NAME", help="How updates combine: robust, mean, median, paper-13 or paper-21.")
+    ] = "robust",
+) -> None:
+    """Run the team server, which combines its members' weights."""
+    import logging
+    from contextlib import suppress
+
+    with needs_extra("federate"):
+        from sbfl_fed.federation.server import serving
+        from sbfl_fed.federation.server.folder import ServerFolder
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    serving.log.setLevel(logging.INFO)
+    with suppress(KeyboardInterrupt):
+        serving.serve(ServerFolder.at(state), host, port, public_name, quorum, rule)

@@ -1,0 +1,1 @@
+"""What `fedrak join` runs."""

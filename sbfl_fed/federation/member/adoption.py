@@ -1,0 +1,108 @@
+"""Whether this project uses the team's weights, and the way back to its own."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from sbfl_fed.federation.arrays import Named
+from sbfl_fed.federation.member.wording import counted
+from sbfl_fed.federation.models.interface import FederatedModel, Records, held_back
+from sbfl_fed.project.files import write_atomically
+from sbfl_fed.project.state import State
+
+
+@dataclass(frozen=True)
+class WeightFiles:
+    """The file that pytest or `fedrak predict` reads, and what stood there before the team's weights did."""
+
+    state: State
+    model: FederatedModel
+
+    @property
+    def in_use(self) -> Path:
+        return self.model.path(self.state)
+
+    @property
+    def _kept(self) -> Path:
+        return self.state.folder / "team" / f"own-{self.in_use.name}"
+
+    @property
+    def _adopted(self) -> Path:
+        """Digests of the last files adopted. Any other content is the project's own, from `fedrak tune` for one."""
+        return self.state.folder / "team" / f"{self.model.name}-adopted"
+
+    def current(self) -> Path | None:
+        return self.in_use if self.in_use.exists() else None
+
+    def from_team(self) -> bool:
+        return self.in_use.exists() and self._adopted.exists() and digest(self.in_use) in self._adopted.read_bytes()
+
+    def own(self) -> Path | None:
+        """None stands for the shipped weights."""
+        if not self.from_team():
+            return self.current()
+        return self._kept if self._kept.exists() else None
+
+    def adopt(self, candidate: Path) -> None:
+        """Ordered so that a kill at any point leaves the project's own weights recoverable."""
+        digests = [digest(candidate)]
+        if self.from_team():
+            digests.append(digest(self.in_use))
+        elif self.in_use.exists():
+            write_atomically(self._kept, self.in_use.read_bytes())
+        else:
+            self._kept.unlink(missing_ok=True)
+        write_atomically(self._adopted, b"\n".join(digests))
+        write_atomically(self.in_use, candidate.read_bytes())
+
+    def go_back(self) -> None:
+        if own := self.own():
+            write_atomically(self.in_use, own.read_bytes())
+        else:
+            self.in_use.unlink(missing_ok=True)
+        self._adopted.unlink(missing_ok=True)
+
+
+def digest(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).hexdigest().encode()
+
+
+def consider(files: WeightFiles, weights: Named, records: Records | None) -> str:
+    """Adopts the team's weights unless this project's own data speak against them. Returns what happened, and why."""
+    with TemporaryDirectory() as folder:
+        candidate = Path(folder) / files.in_use.name
+        files.model.write(records.personalise(weights, ~held_back(records.marks)) if records else weights, candidate)
+        if records and records.suffice(held_back(records.marks)):
+            return judge(files, candidate, records)
+        return judge_on_too_little(files, candidate, records)
+
+
+def judge(files: WeightFiles, candidate: Path, records: Records) -> str:
+    held = held_back(records.marks)
+    team, current, own = (records.quality(path, held) for path in (candidate, files.current(), files.own()))
+    judges = counted(int(held.sum()), f"held-back {files.model.noun}")
+    if team >= max(current, own):
+        files.adopt(candidate)
+        return f"in use ({files.model.measure} {team:.3f} against {own:.3f} on {judges})"
+    if own > current:
+        files.go_back()
+    return (
+        f"not adopted: it is worse here ({files.model.measure} {team:.3f} against {max(current, own):.3f} on {judges})"
+    )
+
+
+def judge_on_too_little(files: WeightFiles, candidate: Path, records: Records | None) -> str:
+    """A laptop with no data of its own still gets the team's weights, but they never displace tuned ones unchecked."""
+    too_little = "too little data here to tell whether it is better"
+    if files.own():
+        return f"not adopted: {too_little}, so this project keeps the weights it has"
+    if records:
+        everything = np.ones(len(records.marks), dtype=np.bool_)
+        if records.quality(candidate, everything) < records.quality(None, everything):
+            files.go_back()
+            return f"not adopted: {too_little}, and it does worse on the little there is"
+    files.adopt(candidate)
+    return f"in use unchecked: {too_little}. `fedrak join --go-back` undoes this"

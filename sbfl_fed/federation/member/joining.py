@@ -1,0 +1,164 @@
+"""`fedrak join`, top to bottom: gather the records, visit the server, and consider what it offers."""
+
+import math
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+from filelock import FileLock
+
+from sbfl_fed.errors import FedrakError, InputError
+from sbfl_fed.federation.arrays import to_lists
+from sbfl_fed.federation.flower.envelope import MalformedMessageError
+from sbfl_fed.federation.flower.node import Node
+from sbfl_fed.federation.invites import Invite
+from sbfl_fed.federation.member.adoption import WeightFiles, consider
+from sbfl_fed.federation.member.client_app import Exchange, build_client_app
+from sbfl_fed.federation.member.connection import UnreachableError, connect
+from sbfl_fed.federation.member.memory import Memory
+from sbfl_fed.federation.member.spending import Spending
+from sbfl_fed.federation.member.wording import counted, describe_release, explain_no_release
+from sbfl_fed.federation.models import MODELS
+from sbfl_fed.federation.models.interface import Records, Sources
+from sbfl_fed.federation.protocol import LARGEST_EPSILON, SMALLEST_EPSILON, Claims, Receipt, TeamModel, Updates
+from sbfl_fed.privacy.ledger import Ledger
+from sbfl_fed.project.state import State
+
+VISITS = 5  # at most, to get past lost connections and lost turns
+MESSAGES = 3  # in one visit
+
+
+def join_once(invite: Invite, sources: Sources, epsilon: float, *, receive_only: bool = False) -> None:
+    check_epsilon(epsilon)
+    with connect(invite) as http, sole_member(sources.state):
+        records = {} if receive_only else {name: model.gather(sources) for name, model in MODELS.items()}
+        if not receive_only and not any(records.values()):
+            sources.say("this project has no known faults and no labelled rows yet, so it only receives")
+        team, receipt, rejections = exchange_with(http, invite, sources, records, epsilon)
+        memory = Memory.load(sources.state).remember(team, receipt.models)
+        memory.save(sources.state)
+        for name, model in MODELS.items():
+            offered = receipt.models.get(name)
+            if offered is None:
+                news = "the server does not have this model"
+            elif not offered.version:
+                news = f"no team weights yet; the first version needs {counted(offered.waiting_for, 'more member')}"
+            elif memory.declined.get(name) == offered.version:
+                news = f"team version {offered.version} not adopted, because you went back from it"
+            else:
+                own = model.gather(sources) if receive_only else records[name]
+                outcome = consider(WeightFiles(sources.state, model), model.align(offered.weights), own)
+                news = f"team version {offered.version} {outcome}"
+            sources.say(f"{name}: {news}")
+    if rejections:
+        raise FedrakError(" ".join(rejections))
+
+
+def join_hourly(invite: Invite, sources: Sources, epsilon: float) -> None:
+    """Until interrupted. After the first visit, a server that is down is only reported."""
+    join_once(invite, sources, epsilon)
+    with suppress(KeyboardInterrupt):
+        while True:
+            sources.say("next visit in an hour; Ctrl-C stops, and --once does not wait")
+            time.sleep(3600)
+            try:
+                join_once(invite, sources, epsilon)
+            except UnreachableError as error:
+                sources.say(str(error))
+
+
+def exchange_with(
+    http: httpx.Client, invite: Invite, sources: Sources, records: dict[str, Records | None], epsilon: float
+) -> tuple[str, Receipt, list[str]]:
+    rejections: list[str] = []
+    for attempt in range(1, VISITS + 1):
+        exchange = Exchange(Ledger.load(ledger_path(sources.state)), invite.seal_key, records, epsilon, sources.say)
+        try:
+            receipt = visit(http, exchange)
+        except httpx.TransportError as error:
+            if attempt == VISITS:
+                raise UnreachableError(invite, error) from error
+            time.sleep(attempt)
+            continue
+        rejections += exchange.rejections
+        if not exchange.unfinished:
+            break
+    return exchange.team, receipt, rejections
+
+
+def visit(http: httpx.Client, exchange: Exchange) -> Receipt:
+    app = build_client_app(exchange)
+    try:
+        node = Node(http)
+        for _ in range(MESSAGES):
+            message = node.receive()
+            reply = node.answer(app, message)
+            if exchange.receipt is None:
+                node.send(reply, message)
+                continue
+            with suppress(httpx.TransportError):  # the receipt is in hand, and the goodbye only frees the server
+                node.send(reply, message)
+            if exchange.receipt.error:
+                raise FedrakError(
+                    f"the server rejected the visit: {exchange.receipt.error}. Use the same fedrak on both."
+                )
+            return exchange.receipt
+        raise MalformedMessageError("the visit has no end")
+    except ValueError as error:  # from pydantic, protobuf or Flower
+        raise FedrakError(
+            "the server sent a message that this fedrak cannot read. Use the same fedrak on both."
+        ) from error
+
+
+def preview(sources: Sources, epsilon: float, *, receive_only: bool = False) -> dict[str, Any]:
+    """The two messages that a visit would send. Contacts nobody, spends nothing and writes nothing."""
+    check_epsilon(epsilon)
+    memory, ledger, drafts = Memory.load(sources.state), Ledger.load(ledger_path(sources.state)), []
+    for name, model in {} if receive_only else MODELS.items():
+        spending, records = Spending(ledger, model, memory.team, secrets.token_bytes(32)), model.gather(sources)
+        offered = memory.models.get(name) or TeamModel(version=0, weights=to_lists(model.start()), waiting_for=0)
+        turn = spending.account.turns.get(memory.team, 0)
+        if pending := spending.pending() or (records and spending.draft(records, offered, turn, epsilon)):
+            drafts.append(pending)
+            sources.say(f"{name}: would send {describe_release(model, pending)}")
+        elif records:
+            sources.say(explain_no_release(model, records, spending.account, 0))
+    updates, claims = Updates(updates=[d.update for d in drafts]), Claims(claims=[d.claim for d in drafts])
+    return claims.model_dump() | updates.model_dump()
+
+
+def go_back(state: State) -> Iterator[str]:
+    """Restores the project's own weights, until the team has a newer version."""
+    with sole_member(state):
+        memory = Memory.load(state)
+        for name, model in MODELS.items():
+            files = WeightFiles(state, model)
+            if not files.from_team():
+                yield f"{name}: the team's weights are not in use"
+                continue
+            memory = memory.decline(name)
+            memory.save(state)
+            files.go_back()
+            yield f"{name}: back to {'its own' if files.current() else 'the shipped'} weights"
+
+
+def check_epsilon(epsilon: float) -> None:
+    if not (SMALLEST_EPSILON <= epsilon <= LARGEST_EPSILON or epsilon == math.inf):
+        raise InputError(f"--epsilon {epsilon:g} is not between {SMALLEST_EPSILON:g} and {LARGEST_EPSILON:g}.")
+
+
+def ledger_path(state: State) -> Path:
+    return state.folder / "team" / "privacy-ledger.json"
+
+
+@contextmanager
+def sole_member(state: State) -> Iterator[None]:
+    """A second `fedrak join` in the same project waits its turn, and then finds the records spent."""
+    state.create()
+    ledger_path(state).parent.mkdir(exist_ok=True)
+    with FileLock(ledger_path(state).with_name("join.lock")):
+        yield

@@ -1,0 +1,5 @@
+"""The models that federate. Adding one is a module here and a row in `MODELS`."""
+
+from sbfl_fed.federation.models.defect import DEFECT
+
+MODELS = {model.name: model for model in (DEFECT,)}

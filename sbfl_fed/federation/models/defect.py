@@ -1,0 +1,143 @@
+"""The defect model in the federation: members run ECFML's client step, and the server its server step."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from sbfl_fed.errors import FedrakError
+from sbfl_fed.federation.aggregation import Descent
+from sbfl_fed.federation.arrays import Named
+from sbfl_fed.federation.models.interface import Chosen, FederatedModel, Records, Sources
+from sbfl_fed.learning.compact import parameters_of
+from sbfl_fed.learning.meta import episode_gradient, server_step, unadapted_scores
+from sbfl_fed.learning.model import Model, load_model, save_model, team_model_path
+from sbfl_fed.learning.scores import auc
+from sbfl_fed.mining.repository import open_repository
+from sbfl_fed.privacy.laplace import Floats, Integers
+from sbfl_fed.privacy.ledger import Marks, mark_records
+from sbfl_fed.privacy.releases import release_episodes
+from sbfl_fed.reports.defects.output import progress_bar
+from sbfl_fed.tables.reading import read_table
+from sbfl_fed.tables.table import Table
+from sbfl_fed.tables.vocabulary import letters_and_digits
+
+EPISODE_ROWS = 16
+MOST_EPISODES = 2000  # past this the noise is negligible, and more of them only take time
+CLIP = 0.5
+SIGNAL = 0.015
+RATE = 28.0
+TRAIT_RATE = 1 / 8  # of `RATE`: a trait's weight moves every column at once
+JUDGING_ROWS = 5  # of each class
+
+shipped = cache(load_model)
+
+
+def start() -> Named:
+    return {name: np.array([weight]) for name, weight in zip(shipped().names, shipped().weights, strict=True)}
+
+
+def as_model(weights: Named) -> Model:
+    return Model(shipped().learner, np.concatenate(list(weights.values())), tuple(weights), shipped().trained_on)
+
+
+def step(weights: Named, gradient: Floats, version: int) -> Floats:
+    rates = np.array([TRAIT_RATE if name.startswith("trait:") else 1.0 for name in weights])
+    # At this rate the loop's pull towards untrained weights would erase the shipped ones, so it is left out.
+    return server_step(as_model(weights), rates * gradient, 10**9, RATE / math.sqrt(1 + version / 5)).weights
+
+
+def shared_names(metrics: tuple[str, ...]) -> list[str]:
+    """Every value sent takes a share of the noise, so each column speaks through its most specific public weight."""
+    known, names = set(shipped().names), set()
+    for metric in metrics:
+        names.update([name for name in parameters_of([metric]) if name in known and not name.startswith("trait:")][-1:])
+    return sorted(names) or [name for name in parameters_of(()) if name in known]
+
+
+def identify_rows(table: Table) -> list[bytes]:
+    """A named module stays the same record while its metrics change. A label never makes a row new."""
+    if table.named:
+        return [str(name).encode(errors="backslashreplace") for name in table.names]
+    order = np.argsort([letters_and_digits(metric) for metric in table.metrics], kind="stable")
+    values = np.nan_to_num(table.values[:, order], nan=-1e30).clip(-1e30, 1e30).astype("<f4") + 0
+    return [row.tobytes() for row in values]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    table: Table
+    marks: Marks
+    as_of: float
+
+    @classmethod
+    def of(cls, table: Table, as_of: float) -> "Rows":
+        """The labelled rows. Of those with one mark only the first counts, or that record would be spent many times."""
+        table = table.take(table.labelled)
+        marks, first = np.unique(mark_records(identify_rows(table)), return_index=True)
+        return cls(table.take(first), marks, as_of)
+
+    def release(self, weights: Named, chosen: Chosen, epsilon: float) -> tuple[Named, int]:
+        model, table, rng = as_model(weights), self.table.take(chosen), np.random.default_rng()
+        names = shared_names(table.metrics)
+        columns = [model.names.index(name) for name in names]
+
+        def gradients_of(episodes: list[Integers]) -> Floats:
+            return np.array([episode_gradient(model, table.take(rows), rng)[columns] for rows in episodes])
+
+        release = release_episodes(len(table), gradients_of, EPISODE_ROWS, MOST_EPISODES, CLIP, epsilon)
+        return dict(zip(names, release.total[:, None], strict=True)), release.count
+
+    def personalise(self, weights: Named, chosen: Chosen) -> Named:
+        """`fedrak predict` adapts to the project's labels each time it runs."""
+        return weights
+
+    def suffice(self, chosen: Chosen) -> bool:
+        return bool(np.bincount(self.table.labels[chosen].astype(np.intp), minlength=2).min() >= JUDGING_ROWS)
+
+    def quality(self, path: Path | None, chosen: Chosen) -> float:
+        if not self.table.take(chosen).has_both_classes:
+            return math.nan
+        scores = unadapted_scores(load_model(path) if path else shipped(), self.table)
+        return auc(self.table.labels[chosen], scores[chosen])
+
+
+def gather(sources: Sources) -> Records | None:
+    if sources.table:
+        table = read_table(sources.table, sources.label)
+        table.require_both_classes()
+        return Rows.of(table, math.inf)
+    try:
+        with progress_bar("Reading history") as progress:
+            repository = open_repository(sources.state.root, progress)
+            table = repository.modules_at(repository.cutoff_before(repository.head), fixed_until=repository.head)
+    except FedrakError as error:  # a member may well bring faults alone
+        sources.say(f"defect: no rows ({error})")
+        return None
+    if repository.history.shallow:
+        sources.say("defect: no rows (this clone is shallow; `git fetch --unshallow` brings the history to learn from)")
+    elif not table.has_both_classes:
+        sources.say("defect: no rows (the history does not yet have both fixed and unfixed modules)")
+    else:
+        return Rows.of(table, repository.history.times[repository.head])
+    return None
+
+
+def write(weights: Named, path: Path) -> None:
+    save_model(as_model(weights), path)
+
+
+DEFECT = FederatedModel(
+    name="defect",
+    noun="row",
+    measure="AUC",
+    fewest=4,
+    shares_marks=False,
+    descent=Descent(CLIP, 2, SIGNAL, step),
+    start=start,
+    gather=gather,
+    path=team_model_path,
+    write=write,
+)

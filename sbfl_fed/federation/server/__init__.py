@@ -1,0 +1,1 @@
+"""What `fedrak serve`, `invite` and `members` run."""

@@ -1,0 +1,56 @@
+"""A kill at any moment loses no acknowledged update, and counts none twice."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from federation.teams import join, write_table
+from sbfl_fed.federation.member import joining
+from sbfl_fed.federation.member.connection import UnreachableError
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and SIGKILL")
+
+
+def test_a_member_killed_at_any_step_is_counted_exactly_once(server, tmp_path):
+    names = [f"killed{step}" for step in range(30)]
+    script = [sys.executable, Path(__file__).with_name("killed_member.py")]
+    table = write_table(tmp_path / "t.csv", 0, rows=60)
+    done = subprocess.run(
+        [*script, tmp_path, table, *(server.invite(name).line for name in names)], capture_output=True, timeout=900
+    )
+    assert done.returncode == 0, done.stderr.decode()
+    steps = int(done.stdout)
+    assert steps > 15
+    updates = {member["name"]: member["updates"] for member in server.status()["members"]}
+    assert [updates[name] for name in names[:steps]] == [1] * steps
+
+
+def test_a_server_killed_at_any_stage_restarts_with_each_update_once(own_server, fedrak, tmp_path, monkeypatch):
+    server = own_server.start()
+    invites = {name: server.invite(name) for name in "abc"}
+    tables = {name: write_table(tmp_path / f"{name}.csv", seed) for seed, name in enumerate(invites)}
+    for name in "ab":
+        assert "sent one sum" in join(invites[name], tmp_path / name, tables[name])
+    second = fedrak("serve", "--state", server.folder.path, "--port", 0)
+    assert (second.returncode, "another `fedrak serve`" in second.stderr) == (1, True)
+    server.kill()
+
+    monkeypatch.setattr(joining, "VISITS", 1)
+    releases = set()
+    for moment in ("granted", "uncommitted", "unacknowledged"):
+        server.start(DIE_WHEN=moment)
+        with pytest.raises(UnreachableError, match="nothing is lost or counted twice"):
+            join(invites["c"], tmp_path / "c", tables["c"])
+        server.kill()
+        ledger = json.loads(joining.ledger_path(joining.State(tmp_path / "c")).read_text())
+        releases.add(str(ledger["accounts"]["defect"]["pending"]["update"]))
+    assert len(releases) == 1  # every retry carried the same noise
+
+    server.start()
+    assert "team version 1" in join(invites["c"], tmp_path / "c", tables["c"])
+    status = server.status()
+    assert (status["version"], [member["updates"] for member in status["members"]]) == (1, [1, 1, 1])
