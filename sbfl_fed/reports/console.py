@@ -1,17 +1,23 @@
 """Styled lines for a terminal. Text is never parsed as markup, and Rich is loaded only for colour."""
 
 import os
+import re
 import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TextIO
 
 from sbfl_fed.reports.phrases import printable
+from sbfl_fed.results import Place
 
 Span = tuple[str, str]  # text and its Rich style
 Line = list[Span]
 
+MIN_WIDTH = 40
 ASCII = str.maketrans("─│❯·…×█▉▊▋▌▍▎▏ρ", "-|>-~x#####   p")
+# GitHub's runner obeys a line that starts with `::`, and `##[` anywhere. A backslash after the match breaks both.
+CI_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|##(?=\[)", re.MULTILINE)
 
 
 class Console(NamedTuple):
@@ -20,9 +26,30 @@ class Console(NamedTuple):
     encoding: str = "utf-8"
     path_prefix: str = ""  # from the working directory to the project root
 
+    @classmethod
+    def of(cls, stream: TextIO) -> "Console":
+        """As wide as the terminal, and in colour only there, unless NO_COLOR or FORCE_COLOR says otherwise."""
+        import shutil
+
+        colour, width = False, shutil.get_terminal_size().columns - (os.name == "nt")
+        if not os.environ.get("NO_COLOR") and (stream.isatty() or os.environ.get("FORCE_COLOR")):
+            from rich.console import Console as Terminal
+
+            terminal = Terminal(file=stream)
+            colour = terminal.color_system is not None and not terminal.legacy_windows
+        return cls(max(width, MIN_WIDTH), colour, stream.encoding or "utf-8")
+
+    def seen_from(self, start: Path, root: Path) -> "Console":
+        """For a reader in the folder `start`, of files that are relative to `root`."""
+        prefix = os.path.relpath(root, start) if start.drive == root.drive else str(root)
+        return self._replace(path_prefix="" if start == root else prefix)
+
     def path(self, file: str) -> str:
         """A file as an editor's terminal can open it."""
         return os.path.normpath(os.path.join(self.path_prefix, file)) if self.path_prefix else file
+
+    def location(self, place: Place) -> str:
+        return f"{self.path(place.file)}:{place.line}"
 
     def render(self, lines: Iterable[Line]) -> str:
         paint = _painter() if self.colour else None
@@ -30,10 +57,12 @@ class Console(NamedTuple):
             "".join(paint(printable(text), style) if paint and style else printable(text) for text, style in line)
             for line in lines
         )
-        text = "".join(row.rstrip() + "\n" for row in rows)
-        if not self.encoding.lower().startswith("utf"):
-            text = text.translate(ASCII).encode(self.encoding, "backslashreplace").decode(self.encoding)
-        return text
+        return self.encodable(CI_COMMAND.sub(r"\g<0>\\", "".join(row.rstrip() + "\n" for row in rows)))
+
+    def encodable(self, text: str) -> str:
+        if self.encoding.lower().startswith("utf"):
+            return text
+        return text.translate(ASCII).encode(self.encoding, "backslashreplace").decode(self.encoding)
 
     def rule(self, title: str) -> Line:
         left = max((self.width - len(title) - 2) // 2, 1)
@@ -51,9 +80,10 @@ def cells(text: str) -> int:
 
 
 def clip(text: str, width: int) -> str:
-    text = printable(text[: 2 * width + 2])
+    text = printable(text[: 2 * max(width, 0) + 2])
     if cells(text) <= width:
         return text
+    text = text[: max(width, 0)] if text.isascii() else text
     while text and cells(text) >= width:
         text = text[:-1]
     return text + "…"

@@ -1,15 +1,30 @@
 """Wording that several reports share."""
 
+import os
 import re
+from collections.abc import Callable, Sequence
 
-from sbfl_fed.results import Suspect, Tally
+from sbfl_fed.results import Lead, Suspect, Tally, Verdict
 
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+LEAD_TITLE = "A lead, not a fix"
+GREEN = "No test failed, so there is nothing to rank."
+MAX_RERUN_TESTS = 10
 
 
 def printable(text: str) -> str:
     """One line of text that cannot drive a terminal."""
     return CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.expandtabs(4))
+
+
+def shorten(text: str, limit: int) -> str:
+    """`printable`, in at most `limit` characters."""
+    text = printable(text[: limit + 1])
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]
 
 
 def plural(count: int, noun: str) -> str:
@@ -18,6 +33,17 @@ def plural(count: int, noun: str) -> str:
 
 def percentage(probability: float) -> str:
     return "<1%" if probability < 0.005 else f"{min(probability, 0.99):.0%}"
+
+
+def figure(score: float, probability: float | None) -> str:
+    """A percentage only where it is calibrated."""
+    return f"{score:.3f}" if probability is None else percentage(probability)
+
+
+def standing(suspect: Suspect) -> str:
+    chance = "score {}" if suspect.probability is None else "{} likely"
+    rank = f"{'Tied at rank' if suspect.tied else 'Rank'} {suspect.rank:,}"
+    return f"{rank}, {chance.format(figure(suspect.score, suspect.probability))}"
 
 
 def coverage_phrase(suspect: Suspect, tally: Tally) -> str:
@@ -29,3 +55,36 @@ def coverage_phrase(suspect: Suspect, tally: Tally) -> str:
             tally.failed, f"all {tally.failed:,} failing tests"
         )
     return f"run by {failing} and {suspect.passed:,} of {tally.passed:,} passing"
+
+
+def tally_phrase(tally: Tally, formula: str) -> str:
+    reused = f" ({tally.reused:,} reused from an earlier run)" if tally.reused else ""
+    return f"{tally.failed:,} failing, {tally.passed:,} passing{reused} · formula {formula}"
+
+
+def lead_evidence(lead: Lead) -> str:
+    cured, passing = plural(len(lead.cured), "failing test"), plural(len(lead.still_passing), "passing test")
+    return (
+        f"With this change, {cured} and the {passing} that run the statement were rerun, and all passed. "
+        "No other test was rerun."
+    )
+
+
+def lead_diff(lead: Lead) -> list[str]:
+    return [
+        f"{sign} {text}" for sign, code in (("-", lead.before), ("+", lead.after)) for text in code.split("\n") if code
+    ]
+
+
+def rerun_command(tests: Sequence[Verdict], path: Callable[[str], str] = str) -> str:
+    """Runs the first few of `tests` again; empty if they are not pytest's. `path` places a file for the reader."""
+    import shlex
+
+    ids = [test.id for test in tests if "::" in test.id or test.id.endswith(".py")][:MAX_RERUN_TESTS]
+    placed = [path(file) + colons + rest for file, colons, rest in (test.partition("::") for test in ids)]
+    arguments = [printable(f"./{test}" if test.startswith(("-", "@")) else test) for test in placed]
+    if os.name == "nt":
+        quoted = ['"{}"'.format(argument.replace('"', r"\"")) for argument in arguments]
+    else:
+        quoted = [shlex.quote(argument) for argument in arguments]
+    return " ".join(["pytest", *quoted]) if ids else ""

@@ -1,0 +1,24 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from sbfl_fed_cli.commands.rank import Formula, Inputs, Junit, Tests, open_review
+
+
+def explain(
+    location: Annotated[str, typer.Argument(metavar="FILE:LINE", help="Any line of the statement.")],
+    inputs: Inputs = None,
+    formula: Formula = None,
+    tests: Tests = None,
+    every_test: Annotated[bool, typer.Option("--all", help="List every test that ran it, not the first ten.")] = False,
+    junit: Junit = None,
+) -> None:
+    """Show why a statement ranks where it does, and its tests.
+
+    \b
+    Examples:
+      fedrak explain shop/pricing.py:21
+      fedrak explain pricing.py:21 --test test_coupons --all
+    """
+    sys.stdout.write(open_review(inputs, junit, tests, formula=formula).explain(location, every_test))

@@ -1,0 +1,13 @@
+from sbfl_fed.api import load as load
+from sbfl_fed.api import rank as rank
+from sbfl_fed.api import render as render
+from sbfl_fed.errors import FedrakError as FedrakError
+from sbfl_fed.errors import InputError as InputError
+from sbfl_fed.project.settings import FORMULA_NAMES as FORMULA_NAMES
+from sbfl_fed.results import Place as Place
+from sbfl_fed.results import Ranking as Ranking
+from sbfl_fed.results import Suspect as Suspect
+from sbfl_fed.spectra.building import spectrum_from_lines as spectrum_from_lines
+from sbfl_fed.spectra.building import spectrum_from_matrix as spectrum_from_matrix
+from sbfl_fed.spectra.importers.loaded import Loaded as Loaded
+from sbfl_fed.spectra.spectrum import Spectrum as Spectrum

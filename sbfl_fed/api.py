@@ -1,0 +1,61 @@
+"""The public Python API: load or build a spectrum, rank it, and render the ranking. See docs/api.md."""
+
+from collections.abc import Collection, Iterable
+from os import PathLike
+from pathlib import Path
+
+from sbfl_fed.errors import InputError
+from sbfl_fed.localize import rank_run, rank_spectrum
+from sbfl_fed.project.settings import check_setting
+from sbfl_fed.reports.formats import DEFAULT_TOP, FORMATS, render_report
+from sbfl_fed.results import Ranking
+from sbfl_fed.source.statements import split_lines
+from sbfl_fed.spectra.importers.inputs import project_root, read_inputs
+from sbfl_fed.spectra.importers.loaded import Loaded
+from sbfl_fed.spectra.run import Run
+from sbfl_fed.spectra.selection import choose_failures, with_failures
+from sbfl_fed.spectra.spectrum import Spectrum
+
+AnyPath = str | PathLike[str]
+
+
+def load(*paths: AnyPath, junit: AnyPath | Iterable[AnyPath] = (), root: AnyPath | None = None) -> Loaded:
+    """Read saved runs, which are merged; a GZoltar folder; or coverage.py data with its `junit` files.
+
+    No path means the last run of the project at `root`, which defaults to the one around the working directory.
+    """
+    outcomes = [junit] if isinstance(junit, str | PathLike) else junit
+    folder = project_root(Path.cwd().resolve()) if root is None else Path(root).resolve()
+    return read_inputs([Path(path) for path in paths], [Path(path) for path in outcomes], folder)
+
+
+def rank(data: Loaded | Spectrum, formula: str = "fedrak", *, tests: Collection[str] = ()) -> Ranking:
+    """Rank the statements that failing tests ran. `tests` limits the failing tests that count.
+
+    What `load` returned is ranked with its project's tuned weights, if it has any.
+    """
+    check_setting("formula", formula, "formula")
+    wanted = [tests] if isinstance(tests, str) else tests
+    if isinstance(data, Spectrum):
+        return rank_spectrum(with_failures(data, wanted), formula)
+    weights = None
+    if isinstance(data.data, Run):
+        chosen = choose_failures(wanted, [result.id for result in data.data.failing])
+        return rank_run(data.data, formula, chosen, weights)
+    ranking = rank_spectrum(with_failures(data.data, wanted), formula, weights)
+    return ranking._replace(
+        notes=[*ranking.notes, *data.notes],
+        source_lines=lambda file: split_lines(data.sources[file]) if file in data.sources else [],
+    )
+
+
+def render(ranking: Ranking, kind: str = "text", *, top: int = DEFAULT_TOP) -> str:
+    """A report as text: `text`, `json`, `html`, `sarif`, `markdown` or `github`."""
+    check_setting("top", top, "top")
+    if kind == "text":
+        from sbfl_fed.reports import console, terminal
+
+        return terminal.render(ranking, console.Console(), top, hint=False)
+    if kind not in FORMATS:
+        raise InputError(f"kind: {kind!r} is not valid. Give one of text, {', '.join(FORMATS)}.")
+    return render_report(ranking, kind, top=top)

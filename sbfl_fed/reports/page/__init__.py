@@ -1,0 +1,1 @@
+"""The parts of the HTML report: its data, markup, style and scripts."""

@@ -1,0 +1,78 @@
+// The report's data, as data.py lays it out. A place is a position in `data.places`; a row is one in a ranking.
+
+const data = JSON.parse(byId("data").textContent);
+const places = data.places;
+
+const fileOf = (place) => data.files[places.file[place]];
+const functionOf = (place) => data.texts[places.function[place]];
+const codeOf = (place) => fileOf(place).lines.slice(places.line[place] - 1, places.end[place]).map((text) => text.trim()).join(" ");
+const isTied = (rows, row) => rows.rank[row] === rows.rank[row - 1] || rows.rank[row] === rows.rank[row + 1];
+const rankLabel = (rows, row) => rows.rank[row] + (isTied(rows, row) ? "=" : "");
+
+const placesByFile = data.files.map(() => []);
+places.file.forEach((file, place) => placesByFile[file].push(place));
+
+// The ranking for all failures, or for one group of them.
+class View {
+  #rows;
+
+  constructor(fields) {
+    Object.assign(this, fields);
+    this.failing = new Set(this.tests);
+  }
+
+  // -1 if these failures did not run the place, or it ranks too low to be listed for them.
+  rowOf(place) {
+    if (!this.#rows) {
+      this.#rows = new Int32Array(places.file.length).fill(-1);
+      this.place.forEach((each, row) => (this.#rows[each] = row));
+    }
+    return this.#rows[place] ?? -1;
+  }
+
+  figure(value) {
+    if (!this.calibrated) return value.toFixed(3);
+    return value < 0.005 ? "<1%" : `${Math.round(Math.min(value, 0.99) * 100)}%`;
+  }
+
+  share(rows, row) {
+    return clamp(rows.value[row] / (this.calibrated ? 1 : Math.max(rows.value[0], 1)), 0, 1);
+  }
+
+  // Chances fall off steeply and formulas' scores slowly, so each is bent to use the whole colour range.
+  heat(rows, row) {
+    return clamp(rows.value[row] / rows.value[0] || 0, 0, 1) ** (this.calibrated ? 0.5 : 3);
+  }
+}
+
+const views = data.views.map((fields) => new View(fields));
+
+async function unpack(text) {
+  const characters = atob(text);
+  const bytes = new Uint8Array(characters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
+  const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const numbers = new Int32Array(await new Response(inflated).arrayBuffer());
+  for (let i = 1; i < numbers.length; i++) numbers[i] += numbers[i - 1];
+  return numbers;
+}
+
+let matrix = null;
+const matrixReady = Promise.all(data.matrix.map(unpack)).then((arrays) => {
+  if (!arrays.length) return;
+  const [entryTests, entryPatterns, memberPatterns, memberColumns] = arrays;
+  const patternCount = memberPatterns.reduce((most, pattern) => Math.max(most, pattern), 0) + 1;
+  matrix = { entryTests, entryPatterns, memberPatterns, memberColumns, patternCount };
+});
+
+// Positions in `data.tests`; none until `matrixReady`.
+function testsOf(place) {
+  if (!matrix) return [];
+  const { entryTests, entryPatterns, memberPatterns, memberColumns, patternCount } = matrix;
+  const holds = new Uint8Array(patternCount);
+  const column = places.column[place];
+  for (let i = memberColumns.indexOf(column); i >= 0; i = memberColumns.indexOf(column, i + 1)) holds[memberPatterns[i]] = 1;
+  const tests = [];
+  for (let i = 0; i < entryPatterns.length; i++) if (holds[entryPatterns[i]] === 1) tests.push(entryTests[i]);
+  return tests.sort((a, b) => a - b);
+}

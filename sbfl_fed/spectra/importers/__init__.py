@@ -1,0 +1,1 @@
+"""Reads spectra from files: saved runs, and the output of other tools."""

@@ -1,0 +1,146 @@
+"""Joins coverage.py's per-test contexts with JUnit outcomes. With the source at hand, the result is a full run."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from sbfl_fed.errors import InputError
+from sbfl_fed.project.settings import load_settings
+from sbfl_fed.project.state import find_root
+from sbfl_fed.results import Verdict
+from sbfl_fed.source.statements import DEFINITIONS, parse_source, split_lines
+from sbfl_fed.spectra.assembly import Assembly
+from sbfl_fed.spectra.building import spectrum_from_lines
+from sbfl_fed.spectra.hits import Hits, add_hits, lines_in
+from sbfl_fed.spectra.importers.checkout import Checkout
+from sbfl_fed.spectra.importers.coverage_data import read_contexts
+from sbfl_fed.spectra.importers.junit import Case, Cases
+from sbfl_fed.spectra.importers.loaded import Loaded
+from sbfl_fed.spectra.importers.saved_runs import PRECEDENCE
+from sbfl_fed.spectra.run import Failure, Frame, Run
+
+IMPORTS = ""
+FRAME = re.compile(r'^(?:(\S.*?\.py):(\d{1,9}):(?: |$)| +File "(.+?\.py)", line (\d{1,9}))', re.MULTILINE)
+EXCEPTION = re.compile(r"(?:\w+\.)*([A-Z]\w*)(?::|$)")
+MAX_FRAMES = 50
+
+Tests = Mapping[str, tuple[Case, Hits]]
+
+
+def read_coverage(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> Loaded:
+    data = ", ".join(map(str, paths))
+    contexts = read_contexts(paths)
+    measured = {file for hits in contexts.values() for file in hits}
+    imported = contexts.pop(IMPORTS, {})
+    tests, notes = _with_outcomes(contexts, Cases(junit), data, ", ".join(map(str, junit)))
+    checkouts = [
+        Checkout(folder, measured, [folder / source for source in load_settings(folder).source])
+        for folder in dict.fromkeys([find_root(paths[0].parent), root])
+    ]
+    checkout = max(checkouts, key=lambda each: sum(each.name_of(file) is not None for file in measured))
+    names = {file: name for file in measured if (name := checkout.name_of(file))}
+    failing_files = {file for case, hits in tests.values() if case.outcome == "failed" for file in hits}
+    missing = {file: name for file in sorted(failing_files) if (name := checkout.missing_name(file))}
+    if missing and not names:
+        notes.append("The source was not found, so lines are ranked without it. Run this in the project's checkout.")
+        return _without_source(tests, missing, checkout.root, notes)
+    if missing:
+        notes.append(f"Not ranked, because the source is missing: {', '.join(list(missing.values())[:5])}.")
+    run = _assemble(tests, imported, names, checkout, notes)
+    _check_source(run, data, checkout.root)
+    return Loaded(run, checkout.root)
+
+
+def _with_outcomes(contexts: Mapping[str, Hits], cases: Cases, data: str, junit: str) -> tuple[Tests, list[str]]:
+    matches = {test: cases.of(test) for test in contexts}
+    unknown = [test for test, found in matches.items() if not found]
+    if len(unknown) == len(contexts) and not any("::" in test or "." in test for test in unknown):
+        raise InputError(f"{data} does not say which test ran which line. Record with `--cov --cov-context=test`.")
+    # Without pytest-cov, any function whose name starts with "test" gets a context, so a few strays are normal.
+    strays = [test for test in unknown if "::" in test or 2 * len(unknown) > len(contexts)]
+    if strays:
+        raise InputError(
+            f"{junit} has no outcome for {len(strays):,} of the {len(contexts):,} tests in {data}, such as "
+            f"{strays[0]!r}. Give the files of one run, with a --junit for each shard."
+        )
+    tests = {test: (max(found, key=_severity), contexts[test]) for test, found in matches.items() if found}
+    measured = {case for found in matches.values() for case in found}
+    tests |= {case.id: (case, {}) for case in sorted(cases.all, key=_severity) if case not in measured}
+    notes = [f"Left out for want of an outcome: {len(unknown):,}, such as {unknown[0]}."] if unknown else []
+    if any(len({case.name for case in found}) > 1 for found in matches.values()):
+        notes.append("A parametrized test counts once here. `--cov-context=test` tells its cases apart.")
+    return tests, notes
+
+
+def _severity(case: Case) -> int:
+    return PRECEDENCE.index(case.outcome)
+
+
+def _renamed(hits: Hits, names: Mapping[str, str]) -> Hits:
+    renamed: Hits = {}
+    for file in sorted(hits.keys() & names.keys()):
+        add_hits(renamed, {names[file]: hits[file]})
+    return renamed
+
+
+def _without_source(tests: Tests, names: Mapping[str, str], root: Path, notes: Sequence[str]) -> Loaded:
+    counted = {test: entry for test, entry in sorted(tests.items()) if entry[0].outcome in ("passed", "failed")}
+    covered = {
+        test: ((file, line) for file, lines in _renamed(hits, names).items() for line in lines_in(lines))
+        for test, (_, hits) in counted.items()
+    }
+    verdicts = [Verdict(test, case.outcome == "failed", case.message) for test, (case, _) in counted.items()]
+    return Loaded(spectrum_from_lines(covered, ())._replace(tests=verdicts), root, notes)
+
+
+def _assemble(tests: Tests, imported: Hits, names: Mapping[str, str], checkout: Checkout, notes: Sequence[str]) -> Run:
+    assembly = Assembly(checkout.root)
+    assembly.credit(IMPORTS, _renamed(imported, names))
+    definitions = cache(lambda file: _definitions(checkout.root / file))
+    for test, (case, hits) in tests.items():
+        file, _, function = test.partition("[")[0].partition("::")
+        line = definitions(file).get(function.replace("::", "."), 0) if function else 0
+        failure = _failure(case, file, checkout) if case.outcome == "failed" else None
+        assembly.add(test, case.outcome, _renamed(hits, names), (), file if line else "", line, failure)
+    return assembly.finish(IMPORTS, notes)
+
+
+def _definitions(path: Path) -> dict[str, int]:
+    if path.suffix != ".py" or not path.is_file():
+        return {}
+    statements = parse_source(path.read_bytes()).statements
+    return {each.qualified_name: each.line for each in statements if isinstance(each.node, DEFINITIONS)}
+
+
+def _failure(case: Case, test_file: str, checkout: Checkout) -> Failure:
+    """As much as the text of a traceback tells."""
+    found = [(match[1] or match[3], int(match[2] or match[4])) for match in FRAME.finditer(case.traceback)]
+    stack = [(path.replace("\\", "/"), line) for path, line in dict.fromkeys(reversed(found))]
+    frames = [Frame(name, line) for path, line in stack if (name := checkout.name_of(path))]
+    exception = EXCEPTION.match(case.message)
+    return Failure(
+        exception=exception[1] if exception else "AssertionError" * case.message.startswith("assert"),
+        message=case.message,
+        frames=tuple(frames[:MAX_FRAMES]),
+        raised_in_project=bool(stack and checkout.name_of(stack[0][0])),
+        test_line=next((line for path, line in reversed(stack) if path.endswith(test_file)), 0),
+    )
+
+
+def _check_source(run: Run, data: str, root: Path) -> None:
+    """coverage.py keeps no source, so an edit shows only as lines that cannot have run."""
+    ran = run.patterns.unpack(range(len(run.patterns.words)))
+    add_hits(ran, run.imported)
+    for file in run.failing_hits():
+        texts = split_lines(run.sources[file])
+        for line in lines_in(ran[file]):
+            if line > len(texts) or (line > 1 and _holds_no_code(run.sources[file], line)):
+                raise InputError(
+                    f"{data} says that line {line} of {root / file} ran, but there is no code there, so the file "
+                    "has changed. Check out the commit that was measured, or measure again."
+                )
+
+
+def _holds_no_code(source: bytes, line: int) -> bool:
+    return split_lines(source)[line - 1].strip()[:1] in ("", "#") and not parse_source(source).at(line)
