@@ -52,7 +52,7 @@ def _statements(ranking: Ranking, console: Console, top: int, hint: bool) -> Ite
     yield console.rule(TITLE)
     lists = shortlists(ranking, top)
     for shortlist in lists:
-        yield from _cause(shortlist, console) if shortlist.title else ()
+        yield from _cause(shortlist, console) if shortlist.title and top else ()
         yield from _rows(ranking, shortlist, console) if shortlist.suspects else ()
     if hidden := unlisted_failures(ranking):
         yield from console.wrap(f"Not shown: {plural(hidden, 'more failing test')}. See `fedrak rank --test ID`.")

@@ -46,6 +46,7 @@ class App {
     Object.assign(this, change);
     byId("groups").querySelectorAll("button").forEach((card, index) => (card.ariaPressed = views[index] === this.view));
     [...byId("levels").children].forEach((tab, index) => (tab.ariaPressed = LEVELS[index] === this.level));
+    byId("groups").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
     this.list.fill(this.view, this.level, byId("filter").value);
     this.list.chooseAt(0);
   }

@@ -34,7 +34,7 @@ class Numbering(dict[Item, int], Generic[Item]):
 def page_data(ranking: Ranking) -> dict[str, Any]:
     everything = list(ranking.suspects)
     places = {suspect.place: position for position, suspect in enumerate(everything)}
-    failing = {test.id: number for number, test in enumerate(ranking.tests) if test.failed}
+    failing = {test: number for number, test in enumerate(ranking.tests) if test.failed}
     files, texts, reasons = Numbering[str](), Numbering[str](), Numbering[tuple[str, ...]]()
 
     def view(suspects: Suspects, shown: Sequence[Suspect], tests: Sequence[int]) -> dict[str, Any]:
@@ -57,9 +57,10 @@ def page_data(ranking: Ranking) -> dict[str, Any]:
             "files": _regions(suspects.files()[: len(shown)], places),
         }
 
-    views = [view(ranking.suspects, everything, list(failing.values()))]
-    for group in ranking.groups if len(ranking.groups) > 1 else ():
-        views.append(view(group.suspects, group.suspects.top(GROUP_ROWS), [failing[test.id] for test in group.tests]))
+    failed = [number for number, test in enumerate(ranking.tests) if test.failed]
+    views = [view(ranking.suspects, everything, failed)]
+    if len(ranking.groups) > 1:
+        views += [view(g.suspects, g.suspects.top(GROUP_ROWS), [failing[t] for t in g.tests]) for g in ranking.groups]
     located = {
         "file": [files[suspect.place.file] for suspect in everything],
         "line": [suspect.place.line for suspect in everything],
@@ -79,7 +80,7 @@ def page_data(ranking: Ranking) -> dict[str, Any]:
         "reasons": reason_lists,
         "texts": [printable(text) for text in texts],
         "tests": [shorten(test.id, MAX_LINE) for test in ranking.tests],
-        "failures": {number: _failure(ranking.tests[number]) for number in failing.values()},
+        "failures": {number: _failure(ranking.tests[number]) for number in failed},
         "leads": [
             {"place": places[lead.place], "title": LEAD_TITLE, "diff": _shown(lead_diff(lead))}
             | {"evidence": lead_evidence(lead)}
@@ -91,7 +92,7 @@ def page_data(ranking: Ranking) -> dict[str, Any]:
 
 
 def _rounded(value: float) -> float:
-    return float(f"{value:.5g}")
+    return float(f"{value:.8g}")
 
 
 def _shown(lines: Sequence[str]) -> list[str]:

@@ -21,7 +21,7 @@ function details(view, file, line, place) {
     ...data.leads.filter((lead) => lead.place === place).map(leadSection),
     evidence(view, row),
     failing.length && section(`${plural(failing.length, "failing test")} ran it`, testList(failing, failure)),
-    passing.length && section(`${plural(passing.length, "passing test")} ran it`, testList(passing, (test) => el("code.passing", data.tests[test]))),
+    passing.length && section(`${plural(passing.length, "passing test")} ran it`, testList(passing, (test) => el("code.passing", splitTest(test).name))),
     rerun(failing),
   ].filter(Boolean);
 }
@@ -68,7 +68,7 @@ function leadSection(lead) {
 }
 
 function failure(test, position) {
-  const name = el("code.failing", data.tests[test]);
+  const name = el("code.failing", splitTest(test).name);
   const { message } = data.failures[test];
   return message ? el("details", position ? {} : { open: "" }, el("summary", name), el("pre.message", message)) : name;
 }
@@ -78,7 +78,11 @@ function testList(tests, build) {
   const more = el("button", { type: "button", onclick: () => extend(TESTS_AT_A_TIME) });
   function extend(count) {
     const start = list.children.length;
-    list.append(...tests.slice(start, start + count).map((test, index) => el("li", build(test, start + index))));
+    for (let index = start; index < Math.min(start + count, tests.length); index++) {
+      const { owner } = splitTest(tests[index]);
+      const heading = owner && (!index || owner !== splitTest(tests[index - 1]).owner) && el("code.quiet.owner", owner);
+      list.append(el("li", { title: data.tests[tests[index]] }, heading, build(tests[index], index)));
+    }
     const left = tests.length - list.children.length;
     Object.assign(more, { hidden: !left, textContent: `Show ${counted(Math.min(left, TESTS_AT_A_TIME))} more` });
   }

@@ -9,6 +9,12 @@ const codeOf = (place) => fileOf(place).lines.slice(places.line[place] - 1, plac
 const isTied = (rows, row) => rows.rank[row] === rows.rank[row - 1] || rows.rank[row] === rows.rank[row + 1];
 const rankLabel = (rows, row) => rows.rank[row] + (isTied(rows, row) ? "=" : "");
 
+// A test's file or class, and the rest of its id.
+function splitTest(test) {
+  const [, owner = "", name] = data.tests[test].match(/^(?:(.+?)(?:::|#))?(.*)/s);
+  return { owner, name };
+}
+
 const placesByFile = data.files.map(() => []);
 places.file.forEach((file, place) => placesByFile[file].push(place));
 

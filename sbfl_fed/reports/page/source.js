@@ -70,7 +70,7 @@ class SourcePane {
     if (lines.at(-1) === "") shown.delete(lines.length);
     for (const line of this.#placeAt.keys()) shown.add(line);
     this.#lines = [...shown].sort((a, b) => a - b);
-    byId("file").replaceChildren(name, lines.length ? "" : el("span.quiet", "  (source not available)"));
+    byId("file").replaceChildren(name, lines.length ? "" : el("span.quiet", " (no source)"));
     byId("source").style.setProperty("--digits", String(this.#lines.at(-1)).length);
     this.rows.reset(this.#lines.length);
     this.drawMap();

@@ -83,10 +83,8 @@ function groupCard(view, index, choose) {
     several ? { type: "button", onclick: () => choose(index) } : {},
     el("span.clip", el("b", title), several && el("span.quiet", ` · ${tests}`)),
     (index || !several) && [
-      el("code.failing.clip", { title: data.tests[first] }, shortTestName(data.tests[first])),
+      el("code.failing.clip", { title: data.tests[first] }, splitTest(first).name),
       el("code.quiet.clip", data.failures[first].message.split("\n")[0]),
     ],
   );
 }
-
-const shortTestName = (id) => id.replace(/^.*?(::|#)/, "");

@@ -2,17 +2,19 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from os.path import isfile
 from pathlib import Path, PurePosixPath
 
 from sbfl_fed.project.layout import IMPORT_ROOTS, INSTALLED, Layout
+from sbfl_fed.project.settings import load_settings
+from sbfl_fed.project.state import find_root
 
 
 class Checkout:
-    def __init__(self, root: Path, measured: Collection[str], sources: Collection[Path] = ()) -> None:
-        """`measured` are paths with forward slashes; `sources` is the `source` setting."""
-        self.layout = Layout(root, list(sources))
+    def __init__(self, root: Path, measured: Collection[str]) -> None:
+        """`measured` are paths with forward slashes."""
+        self.layout = Layout(root, [root / source for source in load_settings(root).source])
         self.root = self.layout.root
         own = [path for path in measured if not INSTALLED.fullmatch(path)]
         votes = Counter(prefix for path in own for prefix in self._prefixes(path))
@@ -45,3 +47,16 @@ class Checkout:
         parts = path.split("/")
         tails = ["/".join(parts[start:]) for start in range(len(parts))]
         return [path.removesuffix(tail) for tail in tails if not Path(tail).anchor and isfile(self.root / tail)]
+
+
+def find_checkout(measured: Collection[str], roots: Sequence[Path]) -> Checkout:
+    """Of `roots`, the one that holds most of the measured code; failing that, the project where it was measured."""
+
+    def held(checkout: Checkout) -> int:
+        return sum(checkout.name_of(path) is not None for path in measured)
+
+    best = max((Checkout(root, measured) for root in dict.fromkeys(roots)), key=held)
+    in_place = [path for path in measured if isfile(path) and not INSTALLED.fullmatch(path)]
+    if in_place and not held(best):
+        return Checkout(find_root(Path(posixpath.commonprefix(in_place).rpartition("/")[0])), measured)
+    return best

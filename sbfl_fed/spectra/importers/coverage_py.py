@@ -6,14 +6,13 @@ from functools import cache
 from pathlib import Path
 
 from sbfl_fed.errors import InputError
-from sbfl_fed.project.settings import load_settings
 from sbfl_fed.project.state import find_root
 from sbfl_fed.results import Verdict
 from sbfl_fed.source.statements import DEFINITIONS, parse_source, split_lines
 from sbfl_fed.spectra.assembly import Assembly
 from sbfl_fed.spectra.building import spectrum_from_lines
 from sbfl_fed.spectra.hits import Hits, add_hits, lines_in
-from sbfl_fed.spectra.importers.checkout import Checkout
+from sbfl_fed.spectra.importers.checkout import Checkout, find_checkout
 from sbfl_fed.spectra.importers.coverage_data import read_contexts
 from sbfl_fed.spectra.importers.junit import Case, Cases
 from sbfl_fed.spectra.importers.loaded import Loaded
@@ -34,11 +33,7 @@ def read_coverage(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> L
     measured = {file for hits in contexts.values() for file in hits}
     imported = contexts.pop(IMPORTS, {})
     tests, notes = _with_outcomes(contexts, Cases(junit), data, ", ".join(map(str, junit)))
-    checkouts = [
-        Checkout(folder, measured, [folder / source for source in load_settings(folder).source])
-        for folder in dict.fromkeys([find_root(paths[0].parent), root])
-    ]
-    checkout = max(checkouts, key=lambda each: sum(each.name_of(file) is not None for file in measured))
+    checkout = find_checkout(measured, [find_root(paths[0].parent), root])
     names = {file: name for file in measured if (name := checkout.name_of(file))}
     failing_files = {file for case, hits in tests.values() if case.outcome == "failed" for file in hits}
     missing = {file: name for file in sorted(failing_files) if (name := checkout.missing_name(file))}

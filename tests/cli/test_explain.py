@@ -1,0 +1,49 @@
+import shlex
+
+import pytest
+
+from sample_runs import recorded_shop, run_pytest
+
+
+@pytest.fixture(autouse=True)
+def shop(tmp_path_factory, tmp_path):
+    return recorded_shop(tmp_path_factory, tmp_path)
+
+
+def test_it_shows_context_and_tests_and_a_command_that_works_from_here(fedrak, shop):
+    text = fedrak("explain", "pricing.py:21", cwd=shop / "shop").stdout
+    assert "17 │ def member_discount(total, years):" in text
+    assert "❯ 21 │     return total + rebate" in text
+    assert "1 passing test ran it\n   tests/test_checkout.py::test_new_members_earn_no_rebate\n" in text
+    [command] = [shlex.split(line) for line in text.splitlines() if line.startswith("   pytest ")]
+    assert "2 failed in" in run_pytest(shop / "shop", *command[1:]).stdout
+
+
+@pytest.mark.parametrize("location", ["./shop/pricing.py:21:5", "shop\\pricing.py:21", "{shop}/shop/pricing.py:21:"])
+def test_a_location_may_be_pasted_in_any_usual_form(fedrak, shop, location):
+    assert "Rank 1 of" in fedrak("explain", location.format(shop=shop)).stdout
+
+
+def test_a_line_that_only_passing_tests_ran_lists_them(fedrak):
+    text = fedrak("explain", "shop/pricing.py:4").stdout
+    assert "No failing test ran this line" in text
+    assert "1 passing test ran it\n   tests/test_checkout.py::test_ten_of_a_kind_are_cheaper\n" in text
+
+
+def test_other_inputs_are_explained_too_with_all_their_tests(fedrak):
+    text = fedrak("explain", "cart.py:7", ".coverage", "--junit", "junit.xml", "--all").stdout
+    assert text.count("\n   tests/test_checkout.py::") == 14
+
+
+@pytest.mark.parametrize(
+    ("location", "cause"),
+    [
+        ("shop/pricing.py", "Give FILE:LINE"),
+        ("shop/prices.py:1", "shop/prices.py is not among the files"),
+        ("shop/pricing.py:999", "The nearest starts on line 21"),
+    ],
+)
+def test_a_bad_location_exits_with_2_and_the_cause(fedrak, location, cause):
+    done = fedrak("explain", location)
+    assert done.returncode == 2
+    assert cause in done.stderr
