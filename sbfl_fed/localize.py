@@ -4,11 +4,14 @@ from collections.abc import Collection
 
 import numpy as np
 
-from sbfl_fed.ranking.formulas import FORMULAS, Counts
+from sbfl_fed.ranking.evidence import Evidence, gather_evidence
+from sbfl_fed.ranking.formulas import FORMULAS, ochiai
 from sbfl_fed.ranking.groups import group_failures
 from sbfl_fed.ranking.notes import notes_on_run, notes_on_spectrum
+from sbfl_fed.ranking.prior import score_with_prior
 from sbfl_fed.ranking.suspects import RankedSuspects, Scored
-from sbfl_fed.ranking.tracebacks import score_by_traceback
+from sbfl_fed.ranking.tracebacks import failed_at_import, score_by_traceback
+from sbfl_fed.ranking.weights import Weights, load_weights
 from sbfl_fed.results import Group, Ranking, Tally
 from sbfl_fed.source.statements import split_lines
 from sbfl_fed.spectra.recording import Recording, build_recording
@@ -16,7 +19,7 @@ from sbfl_fed.spectra.run import Run
 from sbfl_fed.spectra.spectrum import Mask, Spectrum
 
 
-def rank_run(run: Run, formula: str = "fedrak", tests: Collection[str] = (), weights: None = None) -> Ranking:
+def rank_run(run: Run, formula: str = "fedrak", tests: Collection[str] = (), weights: Weights | None = None) -> Ranking:
     """Rank a recorded run. `tests` limits the failing tests that count."""
     recording = build_recording(run, tests)
     ranking = rank_spectrum(recording.spectrum, formula, weights, recording)
@@ -29,32 +32,23 @@ def rank_run(run: Run, formula: str = "fedrak", tests: Collection[str] = (), wei
 
 
 def rank_spectrum(
-    spectrum: Spectrum, formula: str = "fedrak", weights: None = None, recording: Recording | None = None
+    spectrum: Spectrum, formula: str = "fedrak", weights: Weights | None = None, recording: Recording | None = None
 ) -> Ranking:
     """Rank any spectrum. Without a `recording`, the signals that need Python source are absent."""
     failing = spectrum.failing
     failing_coverage = spectrum.coverage.only(failing)
     passed = spectrum.coverage.counts() - failing_coverage.counts()
     tally = Tally(failed=int(failing.sum()), passed=int((~failing).sum()))
-    formula = formula if formula in FORMULAS else "ochiai"
 
-    def score(tests: Mask) -> Scored:
-        failed = failing_coverage.only(tests).counts()
-        columns = np.flatnonzero(failed)
-        counts = Counts(failed[columns], passed[columns], int(tests.sum()), tally.passed)
-        failures = [recording.results[test].failure for test in np.flatnonzero(tests)] if recording else []
-        at_import = [failure for failure in failures if failure and failure.at_import]
-        if recording and at_import and len(at_import) == len(failures):
-            return score_by_traceback(recording, at_import, columns, counts)
-        return Scored(columns, counts, FORMULAS[formula](counts))
+    def rank(tests: Mask) -> RankedSuspects:
+        evidence = gather_evidence(spectrum, tests, recording, failing_coverage, passed)
+        return RankedSuspects(spectrum.places, _score(evidence, formula, weights))
 
-    suspects = RankedSuspects(spectrum.places, score(failing))
+    suspects = rank(failing)
+    parts = group_failures(failing_coverage, failing, passed)
     groups = [
-        Group(
-            tuple(spectrum.tests[test] for test in np.flatnonzero(tests)),
-            suspects if tests.sum() == tally.failed else RankedSuspects(spectrum.places, score(tests)),
-        )
-        for tests in group_failures(failing_coverage, failing, passed)
+        Group(tuple(spectrum.tests[test] for test in np.flatnonzero(tests)), rank(tests) if parts[1:] else suspects)
+        for tests in parts
     ]
     grouped = {test.id for group in groups for test in group.tests}
     codeless = [test.id for test in spectrum.tests if test.failed and test.id not in grouped]
@@ -69,3 +63,15 @@ def rank_spectrum(
         tests_of=lambda column: spectrum.coverage.tests_of(column).tolist(),
         matrix=spectrum.coverage,
     )
+
+
+def _score(evidence: Evidence, formula: str, weights: Weights | None) -> Scored:
+    if failed_at_import(evidence):
+        return score_by_traceback(evidence)
+    if formula in FORMULAS or not len(evidence):
+        return Scored(evidence.columns, evidence.counts, FORMULAS.get(formula, ochiai)(evidence.counts))
+    if formula == "fedrak-paper":
+        from sbfl_fed.ranking.paper import score_as_printed  # numpy.random is slow to import
+
+        return score_as_printed(evidence, weights or load_weights())
+    return score_with_prior(evidence, weights or load_weights())

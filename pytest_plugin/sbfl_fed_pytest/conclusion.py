@@ -43,7 +43,8 @@ class Conclusion:
             from sbfl_fed.reports import terminal
 
             ranking = ranking._replace(notes=[*ranking.notes, *self._remarks])
-            return printed + terminal.render(ranking, self._safe(console), self._settings.top)
+            console = console._replace(colour=console.colour and not self._is_under_test("rich"))
+            return printed + terminal.render(ranking, console, self._settings.top)
 
     def _remember(self, run: Run, was_due: Callable[[str], bool], deepen: Callable[[Run], Run] | None) -> Run:
         state = self._state
@@ -70,11 +71,20 @@ class Conclusion:
     def _rank(self, run: Run) -> Ranking:
         with _few_threads():
             import numpy as np
+        if not hasattr(np, "ndarray") and self._is_under_test("numpy"):
+            raise FedrakError(
+                "this project's numpy hides the one that ranking needs. The run is saved: try `fedrak rank`."
+            )
+        from sbfl_fed.localize import rank_run
+        from sbfl_fed.ranking.weights import project_weights
 
-            from sbfl_fed.localize import rank_run
-
+        try:
+            weights = project_weights(self._state)
+        except (InputError, OSError) as error:
+            weights = None
+            self._remarks.append(f"The default weights were used: {error}")
         with np.errstate(all="ignore"):  # the tests may have changed NumPy's settings
-            return rank_run(run, self._settings.formula)
+            return rank_run(run, self._settings.formula, weights=weights)
 
     def _write(self, ranking: Ranking, request: Request) -> str:
         try:
@@ -89,10 +99,10 @@ class Conclusion:
             remarks = [*remarks, f"Set aside as flaky: {plural(flaky, 'test')} that passed only on a rerun."]
         return console._replace(colour=False).render([[(f"fedrak: {' '.join(remarks)}", "")]] if remarks else [])
 
-    def _safe(self, console: Console) -> Console:
-        """Where Rich is the project under test, it may be the broken thing."""
-        file = getattr(sys.modules.get("rich"), "__file__", None)
-        return console._replace(colour=False) if file and self._layout.name_of(file) else console
+    def _is_under_test(self, dependency: str) -> bool:
+        """Then it may be the broken thing."""
+        file = getattr(sys.modules.get(dependency), "__file__", None)
+        return bool(file and self._layout.name_of(file))
 
 
 def _load(path: Path) -> Run | None:

@@ -41,7 +41,8 @@ class Recording:
         self.layout, self.ledger, self._guard = layout, ledger, guard
         self._patches = Patches()
         self._attempt: _Attempt | None = None
-        self._fixtures: dict[object, Account] = {}  # those wider than one test, while they are set up
+        self._fixtures: dict[object, Account] = {}  # the latest instance of each that is wider than one test
+        self._broken_fixtures: set[object] = set()
         self._unsent = [ledger.imported]
         self._test_files: dict[str, str] = {}
         self._collected = False
@@ -117,9 +118,11 @@ class Recording:
             # Finalizers run last to first, so these two surround the fixture's own.
             fixturedef.addfinalizer(lambda: self._leave_fixture(account))
             self.ledger.open(account)
-        yield
+        outcome = yield
         with self._guard:
             self._leave_fixture(account)
+            if outcome.exception:
+                self._broken_fixtures.add(fixturedef)
             fixturedef.addfinalizer(lambda: self.ledger.open(account))
 
     def _leave_fixture(self, account: Account) -> None:
@@ -141,7 +144,9 @@ class Recording:
             report = outcome.get_result()
             if report.failed and call.excinfo and attempt.failure is None:
                 code = attempt.function and attempt.function.__code__
-                attempt.failure = describe_failure(call.excinfo.value, report.longrepr, code, self.layout.name_of)
+                failure = describe_failure(call.excinfo.value, report.longrepr, code, self.layout.name_of)
+                steps = [Step(step.line, self._named(step.hits)) for step in attempt.steps if step.line >= 0]
+                attempt.failure = failure._replace(steps=tuple(steps))
             if call.when == "teardown":
                 setattr(report, RECORD, self._test_record(attempt))
         if self._guard.problem and call.when == "teardown" and not outcome.exception:
@@ -151,9 +156,6 @@ class Recording:
         hits, failure = attempt.account.hits, attempt.failure
         for step in attempt.steps:
             add_hits(hits, step.hits)
-        if failure:
-            steps = (Step(step.line, self._named(step.hits)) for step in attempt.steps if step.line >= 0)
-            failure = failure._replace(steps=tuple(steps))
         code = attempt.function and attempt.function.__code__
         filename = code.co_filename if code else str(attempt.item.path)
         if filename not in self._test_files:
@@ -183,11 +185,15 @@ class Recording:
 
     def _shared_fixtures(self, item: pytest.Item) -> list[str | None]:
         """Only the request knows the fixtures asked for at run time, and which of several definitions was used."""
-        active = getattr(getattr(item, "_request", None), "_fixture_defs", {}) if self._fixtures else {}
-        used = list(active.values())
-        for name, fixturedef in active.items():
-            if name in fixturedef.argnames:  # it extends a fixture of the same name
-                used += item._request._arg2fixturedefs.get(name, ())  # type: ignore[attr-defined]
+        request = getattr(item, "_request", None)
+        if not (self._fixtures and request):
+            return []
+        active, used = request._fixture_defs, list(request._fixture_defs.values())
+        for name, definitions in request._arg2fixturedefs.items():
+            if name not in active:
+                used += self._broken_fixtures.intersection(definitions[-1:])
+            elif name in active[name].argnames:  # it extends a fixture of the same name
+                used += definitions
         return [self._fixtures[fixturedef].key for fixturedef in used if fixturedef in self._fixtures]
 
     def _named(self, hits: Hits) -> Hits:

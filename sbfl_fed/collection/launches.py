@@ -6,18 +6,20 @@ Only the child's environment is changed, and the child changes it back before it
 from __future__ import annotations
 
 import sys
+from _thread import allocate_lock
 from io import FileIO
-from os import environ, fsdecode, fsencode, pathsep
+from os import environ, fsdecode, fsencode, pathsep, putenv, unsetenv
 
 from sbfl_fed.collection.imports import Imports
 from sbfl_fed.collection.patches import Patches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from typing import Any
 
 OWNER_VARIABLE = "FEDRAK_CHILD_OF"
+LOCK_SECONDS = 2  # a fork may have copied the lock while it was held
 
 
 class Launches:
@@ -25,6 +27,7 @@ class Launches:
         """`spool` holds the `sitecustomize` that starts a child's recording; `owner` names who gets its lines."""
         self._spool, self._owner = spool, owner
         self._patches = Patches()
+        self._lock = allocate_lock()
 
     def start(self, imports: Imports) -> None:
         imports.when_imported("subprocess", self._follow_subprocess)
@@ -39,19 +42,31 @@ class Launches:
         def execute_followed(popen: Any, command: Any, executable: Any, *args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
             try:
-                preexec, close_fds, pass_fds, cwd, env, *rest = args
-                if _runs_python(command, executable, cwd, env) and (owner := self._owner()):
-                    args = (preexec, close_fds, pass_fds, cwd, self._environment(env, owner), *rest)
+                cwd, env = args[3:5]
+                owner = _runs_python(command, executable, cwd, env) and self._owner()
+                if owner and env is not None:
+                    named = {fsdecode(name): fsdecode(value) for name, value in env.items()}
+                    args = (*args[:4], named | self._additions(named, owner), *args[5:])
             except (TypeError, ValueError, LookupError, AttributeError):
-                pass  # bad arguments are for subprocess to report
-            return execute(popen, command, executable, *args, **kwargs)
+                owner = None  # bad arguments are for subprocess to report
+            if not owner or env is not None or not self._lock.acquire(timeout=LOCK_SECONDS):
+                return execute(popen, command, executable, *args, **kwargs)
+            # The child inherits the C environment, which may hold more than `os.environ` knows of.
+            additions = self._additions(environ, owner)
+            try:
+                for name, value in additions.items():
+                    putenv(name, value)
+                return execute(popen, command, executable, *args, **kwargs)
+            finally:
+                for name in additions:
+                    putenv(name, environ[name]) if name in environ else unsetenv(name)
+                self._lock.release()
 
         self._patches.set(subprocess.Popen, "_execute_child", execute_followed)
 
-    def _environment(self, given: Any, owner: str) -> dict[str, str]:
-        env = {fsdecode(name): fsdecode(value) for name, value in (environ if given is None else given).items()}
+    def _additions(self, env: Mapping[str, str], owner: str) -> dict[str, str]:
         path = [self._spool, env["PYTHONPATH"]] if "PYTHONPATH" in env else [self._spool]
-        return {**env, "PYTHONPATH": pathsep.join(path), OWNER_VARIABLE: owner}
+        return {"PYTHONPATH": pathsep.join(path), OWNER_VARIABLE: owner}
 
     def _follow_multiprocessing(self, spawn: Any) -> None:
         """Spawned and fork-server children first unpickle what this function returns."""

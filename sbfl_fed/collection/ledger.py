@@ -17,8 +17,8 @@ from sbfl_fed.spectra.hits import Hits, add_hits
 from sbfl_fed.spectra.run import Step
 
 # Following a test line by line costs a little for each line, so long loops are followed only so far.
-MAX_STEPS = 40
-MAX_TEST_LINES = 400
+MAX_REPEATED_STEPS = 24
+MAX_LINE_EVENTS = 5000
 
 
 class Account:
@@ -98,23 +98,33 @@ class Ledger:
 
     def watch(self, function: FunctionType, account: Account, steps: list[Step]) -> Callable[[], None]:
         """Move an account's lines into `steps`, one for each line of `function`, until the returned call."""
-        current, seen = -1, 0  # what ran before the function's first line is no step
+        current, events, repeats = -1, 0, 0  # what ran before the function's first line is no step
+        seen: set[int] = set()
 
-        def on_line(line: int) -> None:
-            nonlocal current, seen
+        def take_step(line: int) -> None:
+            nonlocal current, repeats
             self.settle()
             if account.hits:
                 steps.append(Step(current, account.hits))
                 account.hits = {}
-            current, seen = line, seen + 1
-            if len(steps) >= MAX_STEPS or seen >= MAX_TEST_LINES:
-                current = 0
+                repeats += line in seen
+            current = line
+            seen.add(line)
+
+        def on_line(line: int) -> None:
+            nonlocal current, events
+            events += 1
+            if events > MAX_LINE_EVENTS:
                 self._watcher.unwatch()
+            if (line in seen and repeats >= MAX_REPEATED_STEPS) or events > MAX_LINE_EVENTS:
+                current = 0
+            else:
+                take_step(line)
 
         def finish() -> None:
             self._watcher.unwatch()
-            if seen:
-                on_line(0)
+            if events:
+                take_step(0)
 
         self._watcher.watch(function, on_line)
         return finish

@@ -1,10 +1,7 @@
-"""The recorder for what probes cannot do safely: coverage.py's C tracer, drained in memory.
-
-The tracer is used without a `Coverage` object, so no coverage configuration or data file is involved.
-"""
+"""The recorder for what probes cannot do safely: coverage.py's C tracer, drained in memory."""
 
 import sys
-import threading
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -20,30 +17,28 @@ TAKEN = "another tracer, such as pytest-cov or a debugger, is running. Run witho
 
 class Tracer:
     def __init__(self, scope: Scope, board: Board, imports: Imports) -> None:
-        try:
-            from coverage.tracer import CFileDisposition, CTracer
-        except ImportError as error:
-            raise FedrakError(f"coverage.py's C tracer is missing ({error}). Install its wheel.") from error
-        self.board = board
-        self._scope, self._imports = scope, imports
-        self._new_tracer: Any = CTracer
-        self._new_disposition: Any = CFileDisposition
+        self.board, self._scope, self._imports = board, scope, imports
+        self._coverage: Any = None
         self._lines: dict[str, set[int]] = {}
-        self._dispositions: dict[str, Any] = {}
-        self._main: Any = None
+        self._trace_function: object = None
 
     def start(self) -> None:
         if sys.gettrace() is not None:
             raise FedrakError(TAKEN)
-        self._main = self._trace_this_thread()
-        threading.settrace(self._enter_thread)
+        try:
+            self._coverage = _configured(self._scope)
+        except ImportError as error:
+            raise FedrakError(f"coverage.py's C tracer is missing ({error}). Install its wheel.") from error
+        self._coverage.start()
+        self._lines, self._trace_function = self._coverage._collector.data, sys.gettrace()
+        if self._trace_function is None:
+            self.stop()
+            raise FedrakError("coverage.py would not use its C tracer. Unset COVERAGE_CORE.")
 
     def stop(self) -> None:
-        if threading.gettrace() == self._enter_thread:
-            threading.settrace(None)
-        if self._main is not None and sys.gettrace() is self._main:
-            sys.settrace(None)
-        self._main = None
+        coverage, self._coverage = self._coverage, None
+        if coverage and sys.gettrace() in (None, self._trace_function):
+            coverage.stop()
 
     def drain(self) -> Hits:
         for path, lines in list(self._lines.items()):
@@ -57,8 +52,9 @@ class Tracer:
 
     def check(self) -> None:
         if sys.gettrace() is None:  # a debugger has come and gone
-            self._main = self._trace_this_thread()
-        elif sys.gettrace() is not self._main:
+            self.stop()
+            self.start()
+        elif sys.gettrace() is not self._trace_function:
             raise FedrakError(TAKEN)
 
     def forked(self) -> None:
@@ -66,19 +62,22 @@ class Tracer:
         self.stop()
         trace_lines(self._scope, self.board, self._imports)
 
-    def _trace_this_thread(self) -> Any:
-        tracer = self._new_tracer()
-        tracer.data, tracer.trace_arcs, tracer.file_tracers = self._lines, False, {}
-        tracer.should_trace, tracer.should_trace_cache = self._disposition, self._dispositions
-        tracer.lock_data = tracer.unlock_data = tuple  # nothing to lock: `drain` works on copies
-        return tracer.start()
 
-    def _enter_thread(self, frame: FrameType, event: str, arg: object) -> Any:
-        sys.settrace(None)
-        return self._trace_this_thread()(frame, event, arg)
+def _configured(scope: Scope) -> Any:
+    """A measurement that reads no configuration, writes no file, and traces what `scope` says."""
+    from coverage import Coverage, CoverageException
+    from coverage.disposition import disposition_init
+    from coverage.tracer import CFileDisposition
 
-    def _disposition(self, filename: str, frame: FrameType) -> Any:
-        disposition, path = self._new_disposition(), self._scope.locate(filename)
-        disposition.trace, disposition.source_filename = path is not None, path
-        disposition.file_tracer, disposition.has_dynamic_filename = None, False
-        return disposition
+    class Scoped(Coverage):
+        def _should_trace(self, filename: str, frame: FrameType) -> Any:
+            disposition = disposition_init(CFileDisposition, filename)
+            disposition.source_filename = scope.locate(filename)
+            disposition.trace = disposition.source_filename is not None
+            return disposition
+
+    coverage = Scoped(data_file=None, config_file=False)
+    coverage.set_option("run:disable_warnings", ["trace-changed"])
+    with suppress(CoverageException):  # releases without this option use the C tracer anyway
+        coverage.set_option("run:core", "ctrace")
+    return coverage

@@ -53,7 +53,9 @@ class Layout:
         if real.suffix != ".py" or not real.is_file():
             return None
         # A symlink inside the project may lead out of it.
-        for path in (real, Path(os.path.abspath(filename))):
+        given = Path(os.path.abspath(filename))
+        partly_resolved = (Path(os.path.realpath(folder), given.relative_to(folder)) for folder in given.parents)
+        for path in (real, *partly_resolved) if real != given else (real,):
             if self.is_own(path):
                 return path
         return self._in_checkout(real)

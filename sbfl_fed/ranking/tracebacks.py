@@ -1,15 +1,11 @@
 """Errors at import or collection, where no test has run and the traceback is all there is."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from sbfl_fed.ranking.formulas import Counts
+from sbfl_fed.ranking.evidence import Evidence
 from sbfl_fed.ranking.suspects import Scored
 from sbfl_fed.results import Contribution
-from sbfl_fed.spectra.recording import Recording
-from sbfl_fed.spectra.run import Failure
-from sbfl_fed.spectra.spectrum import Indices, Values
+from sbfl_fed.spectra.spectrum import Values
 
 
 class _Depths:
@@ -25,13 +21,14 @@ class _Depths:
         return []
 
 
-def score_by_traceback(recording: Recording, failures: Sequence[Failure], columns: Indices, counts: Counts) -> Scored:
+def failed_at_import(evidence: Evidence) -> bool:
+    return bool(evidence.recording and len(evidence)) and all(test.failure.at_import for test in evidence.failures)
+
+
+def score_by_traceback(evidence: Evidence) -> Scored:
     """1 for the innermost project line, then 1/2, 1/3 and so on outwards."""
-    depths: dict[object, int] = {}
-    for failure in failures:
-        for depth, frame in enumerate(failure.frames, 1):
-            statement = recording.files[frame.file].at(frame.line) if frame.file in recording.files else None
-            depths[frame.file, statement] = min(depth, depths.get((frame.file, statement), depth))
-    keys = [(recording.spectrum.places[column].file, recording.statements[column]) for column in columns.tolist()]
-    scores = np.array([1 / depths[key] if key in depths else 0.0 for key in keys])
-    return Scored(columns, counts, scores, explanation=_Depths(scores))
+    scores = np.zeros(len(evidence))
+    for test in evidence.failures:
+        frames = evidence.frames(test)
+        np.maximum.at(scores, frames, 1 / np.arange(1, len(frames) + 1))
+    return Scored(evidence.columns, evidence.counts, scores, explanation=_Depths(scores))

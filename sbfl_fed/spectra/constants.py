@@ -66,9 +66,9 @@ class _Index:
             homes = self._files_by_name.get(name, [])
             for home in [file] if file in homes or (file in parsed and not homes) else homes:
                 for constant in (Constant(home, name, False), Constant(home, name, True)):
-                    if self._reaches(file, constant) and constant in self._setters(home):
-                        if self._pattern(file, constant).search(text):
-                            yield constant
+                    is_known = self._reaches(file, constant) and constant in self._setters(home)
+                    if is_known and self._pattern(file, constant).search(text):
+                        yield constant
 
     def readers(self, constants: set[Constant]) -> dict[Constant, Readers]:
         found = {constant: Readers({}, set()) for constant in sorted(constants)}
@@ -116,9 +116,12 @@ class _Index:
         statements = [s for s in parse_source(self._run.sources[file]).statements if s.function is None]
         # A module that was imported before recording began has no lines to go by.
         ran = [s for s in statements if imported & line_range(s.line, s.end_line)] or statements
+        imports = self._import_words(file)
         for statement in ran:
             for name in _names_set(statement.node):
                 in_class = statement.scope is not None
+                if name in imports and isinstance(statement.node, ast.Expr) and not name.isupper():
+                    continue  # a call into another module
                 # A class attribute that instances overwrite is a default, not a constant.
                 if not (in_class and re.search(rf"\.{name}\s*=(?!=)", self._file_text(file))):
                     setters[Constant(file, name, in_class)].append(statement)

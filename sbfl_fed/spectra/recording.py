@@ -8,7 +8,7 @@ import numpy as np
 from sbfl_fed.results import Verdict
 from sbfl_fed.source.statements import SourceFile, Statement, parse_source
 from sbfl_fed.spectra.constants import Readers, readers_of_constants
-from sbfl_fed.spectra.hits import lines_in
+from sbfl_fed.spectra.hits import Hits, lines_in
 from sbfl_fed.spectra.rows import BLOCK_LINES, Patterns
 from sbfl_fed.spectra.run import Result, Run
 from sbfl_fed.spectra.spectrum import Coverage, Indices, Mask, Spectrum
@@ -24,7 +24,7 @@ class Recording(NamedTuple):
     results: Sequence[Result]  # one for each test of the spectrum
     statements: Sequence[Statement]  # one for each column
     files: dict[str, SourceFile]
-    only_read: Mask  # columns that ran at import, and that failing tests merely read
+    readers: dict[int, Hits]  # for columns that ran only at import, the lines that read them
 
 
 def build_recording(run: Run, chosen: Collection[str] = ()) -> Recording:
@@ -43,7 +43,7 @@ def build_recording(run: Run, chosen: Collection[str] = ()) -> Recording:
     coverage = _coverage(run.patterns, results, columns, readers)
     tests = [Verdict(r.id, r.outcome == "failed", r.failure.message if r.failure else "") for r in results]
     places = [files[name].place(name, statement) for name, statement in columns]
-    only_read = np.array([column not in executed for column in columns], bool)
+    only_read = {column: readers[key].lines for column, key in enumerate(columns) if key not in executed}
     statements = [statement for _, statement in columns]
     return Recording(Spectrum(tests, places, coverage), run, results, statements, files, only_read)
 

@@ -15,7 +15,7 @@ class Frame(NamedTuple):
 
 
 class Step(NamedTuple):
-    """What one line of a test function ran. Line 0 stands for the rest of a test too long to follow."""
+    """What one line of a test function ran. Line 0 stands for the rest of a loop too long to follow."""
 
     line: int
     hits: Hits

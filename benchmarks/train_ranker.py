@@ -1,0 +1,136 @@
+"""Rebuilds the shipped ranking weights, and scores them by cross-validation over projects.
+
+    python benchmarks/train_ranker.py RUNS [MORE_RUNS...] [--write] [--ablations]
+
+The folders come from record_bugs.py. The bugs of every folder are trained on; each folder is scored apart.
+"""
+
+import argparse
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from recorded_bugs import SETTINGS, RecordedBug, recorded_bugs
+from sbfl_fed.ranking.prior import calibrated
+from sbfl_fed.ranking.signals import FAMILIES, NAMES
+from sbfl_fed.ranking.weights import SHIPPED, load_weights, save_weights
+from sbfl_fed.spectra.spectrum import Mask, Values
+from sbfl_fed.tuning import search, training
+from sbfl_fed.tuning.faults import Batch, Fault
+from sbfl_fed.tuning.gradient import fit_calibration, shares
+from sbfl_fed.tuning.quality import DEPTH, found_within
+from sbfl_fed.tuning.training import Examples, train_weights
+
+FOLDS = 10
+BANDS = (0.005, 0.05, 0.15, 0.3, 0.5, 0.7, 1.0)
+
+Trainer = Callable[[Examples], Values]
+
+
+class Study:
+    def __init__(self, folders: Sequence[Path], cache: Path | None) -> None:
+        self.folders, self.bugs = folders, list(recorded_bugs(folders))
+        self.faults = {setting: {bug.id: bug.fault(setting, cache) for bug in self.bugs} for setting in SETTINGS}
+        self.projects = sorted({bug.project for bug in self.bugs})
+
+    def fold(self, bug: RecordedBug) -> int:
+        return self.projects.index(bug.project) % FOLDS
+
+    def examples(self, left_out: int | None = None) -> Examples:
+        ids = [bug.id for bug in self.bugs if self.fold(bug) != left_out]
+        return Examples(*([fault for id_ in ids if (fault := self.faults[setting][id_])] for setting in SETTINGS))
+
+    def cross_validate(self, train: Trainer) -> list[Values]:
+        """For each fold, weights that have seen none of its projects."""
+        return [train(self.examples(fold)) for fold in range(FOLDS)]
+
+    def show(self, title: str, vectors: Sequence[Values], setting: str = "plain") -> None:
+        row = f"{title:34}"
+        for folder in self.folders:
+            bugs = [bug for bug in self.bugs if bug.path.parent == folder]
+            found = np.mean([_found(self.faults[setting][bug.id], vectors[self.fold(bug)]) for bug in bugs], axis=0)
+            mrr = np.diff(found, prepend=0) @ (1 / np.arange(1, DEPTH + 1))
+            row += " |" + "".join(f"{found[top - 1]:7.1%}" for top in (1, 3, 5, 10)) + f"{mrr:7.3f}"
+        print(row, flush=True)
+
+    def held_out_shares(self, vectors: Sequence[Values], setting: str) -> tuple[Values, Mask, Values]:
+        """Every suspect's share under weights that have not seen it, whether it is faulty, and its fold."""
+        pairs = [(fault, self.fold(bug)) for bug in self.bugs if (fault := self.faults[setting][bug.id])]
+        each = np.concatenate([shares(Batch([fault]), vectors[fold])[0] for fault, fold in pairs])
+        folds = np.concatenate([np.full(len(fault.faulty), fold) for fault, fold in pairs])
+        return each, np.concatenate([fault.faulty for fault, _ in pairs]), folds
+
+    def calibrate(self, vectors: Sequence[Values]) -> tuple[float, float]:
+        """Prints how often rows shown at each percentage are faulty; no row's own project sets its percentage."""
+        settings = ["plain"] * 4 + ["recent"] * training.RECENT_FOR_EACH_UNRELATED + ["unrelated"]
+        parts = {setting: self.held_out_shares(vectors, setting) for setting in SETTINGS}
+        each, faulty, folds = map(np.concatenate, zip(*(parts[setting] for setting in settings), strict=True))
+        lines = [fit_calibration(each[folds != fold], faulty[folds != fold]) for fold in range(FOLDS)]
+        for setting in ("plain", "recent"):
+            rows, truth, fold_of = parts[setting]
+            shown = np.choose(fold_of, [calibrated(rows, line) for line in lines])
+            bands = [np.digitize(shown, BANDS) == band for band in range(1, len(BANDS))]
+            cells = [
+                f"{shown[band].mean():.0%}: {truth[band].mean():.0%} of {band.sum()}" for band in bands if band.any()
+            ]
+            print(f"{setting}, shown: faulty   " + "   ".join(cells))
+        return fit_calibration(each, faulty)
+
+
+def _found(fault: Fault | None, vector: Values) -> Values:
+    return found_within([fault], vector)[0] if fault else np.zeros(DEPTH)
+
+
+def random_search(examples: Examples) -> Values:
+    """From the same gradient fit, in the same box, with as many evaluations as Spider Monkey Optimization."""
+    vector = train_weights(examples, search=False)
+    free = (vector != 0) & ~training.in_families("changes", "constants")
+    tries = np.random.default_rng(0).uniform(-search.RADIUS, search.RADIUS, (search.EVALUATIONS, int(free.sum())))
+    tries[0] = 0
+    objective = search.rank_objective(examples.plain, vector, free)
+    vector[free] += tries[np.argmin(np.concatenate([objective(batch) for batch in np.split(tries, 50)]))]
+    return vector
+
+
+def ablations() -> dict[str, Trainer]:
+    fit = partial(train_weights, search=False)
+    attended = [name for name in NAMES if "_in_" in name and name in {signal.name for signal in FAMILIES["words"]}]
+    rows: dict[str, Trainer] = {
+        "gradient fit, no SMO": fit,
+        "  random search in place of SMO": random_search,
+        "  without Gaussian selection": partial(fit, select=False),
+        "  without attention": partial(fit, without=attended),
+    }
+    for family in ("spectrum", "branches", "tracebacks", "words", "shape", "steps"):
+        rows[f"  without {family}"] = partial(fit, without=[signal.name for signal in FAMILIES[family]])
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("runs", type=Path, nargs="+")
+    parser.add_argument("--write", action="store_true", help="replace the shipped weights")
+    parser.add_argument("--ablations", action="store_true")
+    parser.add_argument("--cache", type=Path, help="keep signals here; empty it when they change")
+    args = parser.parse_args()
+    study = Study(args.runs, args.cache)
+    print(" " * 34 + " |  top 1  top 3  top 5 top 10    MRR" * len(args.runs))
+    study.show("Ochiai", [np.zeros(len(NAMES))] * FOLDS)
+    vectors = study.cross_validate(train_weights)
+    study.show("fedrak", vectors)
+    study.show("fedrak, one of 21 recent edits", vectors, "recent")
+    study.show("fedrak, 20 unrelated recent edits", vectors, "unrelated")
+    calibration = study.calibrate(vectors)
+    for title, train in ablations().items() if args.ablations else ():
+        study.show(title, study.cross_validate(train))
+    if args.write:
+        shipped = load_weights()
+        weights = shipped._replace(signals={}).with_vector(NAMES, train_weights(study.examples()))
+        calibrations = {**shipped.calibration, "plain": calibration}
+        save_weights(weights._replace(calibration=calibrations, trained_on=study.projects), SHIPPED)
+
+
+if __name__ == "__main__":
+    main()

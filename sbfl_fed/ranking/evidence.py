@@ -1,0 +1,143 @@
+"""What signals are computed from: some failing tests, and the statements that they ran."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from sbfl_fed.ranking.formulas import Counts, ochiai
+from sbfl_fed.source.functions import function_lines
+from sbfl_fed.source.slices import Slice, slice_test
+from sbfl_fed.source.statements import Statement, split_lines
+from sbfl_fed.spectra.hits import Hits, lines_in
+from sbfl_fed.spectra.recording import Recording
+from sbfl_fed.spectra.run import Failure, Result
+from sbfl_fed.spectra.spectrum import Coverage, Indices, Mask, Spectrum, Values, sum_by
+
+MAX_FAILURES_READ = 8
+
+Shared = TypeVar("Shared")
+
+
+class FailingTest(NamedTuple):
+    result: Result
+    failure: Failure
+    text: str
+    slice: Slice
+
+
+class Evidence:
+    """Arrays here have one value for each of `columns`, the suspects."""
+
+    def __init__(
+        self, spectrum: Spectrum, failing: Mask, columns: Indices, counts: Counts, recording: Recording | None
+    ) -> None:
+        self.spectrum, self.failing, self.columns, self.counts = spectrum, failing, columns, counts
+        self.recording = recording
+        self.places = [spectrum.places[column] for column in columns.tolist()]
+        self.ochiai = ochiai(counts)
+        self._shared: dict[Callable[..., Any], Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def shared(self, compute: Callable[["Evidence"], Shared]) -> Shared:
+        """Work that several signals need is done once."""
+        if compute not in self._shared:
+            self._shared[compute] = compute(self)
+        result: Shared = self._shared[compute]
+        return result
+
+    @property
+    def source(self) -> Recording:
+        """For the signals that need Python source, which are not computed without it."""
+        if self.recording is None:
+            raise LookupError("this spectrum has no source")
+        return self.recording
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return [self.source.statements[column] for column in self.columns.tolist()]
+
+    @cached_property
+    def positions(self) -> dict[Statement | None, int]:
+        return {statement: position for position, statement in enumerate(self.statements)}
+
+    @cached_property
+    def texts(self) -> list[str]:
+        files = self.source.files
+        return [files[place.file].text(s) for place, s in zip(self.places, self.statements, strict=True)]
+
+    @cached_property
+    def functions(self) -> Indices:
+        """A number for each suspect's function."""
+        return numbered((place.file, place.function_line, place.function) for place in self.places)
+
+    @cached_property
+    def failures(self) -> list[FailingTest]:
+        """An even sample of the failing tests, since many failures say little more than a few."""
+        tests = np.flatnonzero(self.failing).tolist()
+        results = [self.source.results[test] for test in tests[:: -(-len(tests) // MAX_FAILURES_READ)]]
+        return [self._read(result) for result in results]
+
+    def _read(self, result: Result) -> FailingTest:
+        failure = result.failure or Failure()
+        lines = function_lines(split_lines(self.source.run.test_sources.get(result.file, b"")), result.line)
+        return FailingTest(result, failure, "\n".join(lines), slice_test(lines, result.line, failure.test_line))
+
+    def each(self, measure: Callable[[Statement], float]) -> Values:
+        return np.fromiter(map(measure, self.statements), float, len(self))
+
+    def marked(self, hits: Hits) -> Values:
+        """1 for the suspects that have one of these lines."""
+        values, files, position_of = np.zeros(len(self) + 1), self.source.files, self.positions.get
+        for file, lines in hits.items():
+            if file in files:
+                values[[position_of(statement, -1) for statement in map(files[file].at, lines_in(lines))]] = 1
+        return values[:-1]
+
+    def frames(self, test: FailingTest) -> list[int]:
+        """The positions of a traceback's suspects, innermost first."""
+        files = self.source.files
+        statements = [files[frame.file].at(frame.line) for frame in test.failure.frames if frame.file in files]
+        return [self.positions[statement] for statement in statements if statement in self.positions]
+
+    def over_failures(self, measure: Callable[[FailingTest], Values]) -> Values:
+        mean: Values = np.mean([measure(test) for test in self.failures], axis=0)
+        return mean
+
+    def of_related(self, values: Values, relatives: Sequence[Statement | None], missing: float = 0.0) -> Values:
+        """The value of each suspect's relative, such as the next statement, where that is a suspect too."""
+        position_of = self.positions.get
+        return np.append(values, missing)[[position_of(relative, -1) for relative in relatives]]
+
+    def function_max(self, values: Values) -> Values:
+        highest = np.full(len(self), -np.inf)
+        np.maximum.at(highest, self.functions, values)
+        return highest[self.functions]
+
+    def function_sum(self, values: Values) -> Values:
+        return sum_by(self.functions, values, len(self))[self.functions]
+
+
+def gather_evidence(
+    spectrum: Spectrum,
+    failing: Mask,
+    recording: Recording | None = None,
+    failing_coverage: Coverage | None = None,
+    passed: Values | None = None,
+) -> Evidence:
+    """For some of the failing tests. The last two arguments save work when several groups are ranked."""
+    passing = ~spectrum.failing
+    failed = (failing_coverage or spectrum.coverage).only(failing).counts()
+    passed = spectrum.coverage.only(passing).counts() if passed is None else passed
+    columns = np.flatnonzero(failed)
+    counts = Counts(failed[columns], passed[columns], int(failing.sum()), int(passing.sum()))
+    return Evidence(spectrum, failing, columns, counts, recording)
+
+
+def numbered(keys: Iterable[Hashable]) -> Indices:
+    """Equal keys get equal numbers."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)

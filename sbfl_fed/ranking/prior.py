@@ -1,0 +1,84 @@
+"""FEDRak's score, ρ(v) × Ochiai (Eq. 7), where log ρ is a weighted sum of a statement's signals."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sbfl_fed.ranking.evidence import Evidence
+from sbfl_fed.ranking.signals import INHERITED, NAMES, SIGNALS, measure_signals
+from sbfl_fed.ranking.suspects import Scored
+from sbfl_fed.ranking.weights import Weights
+from sbfl_fed.results import Contribution
+from sbfl_fed.spectra.spectrum import Values
+
+MAX_REASONS = 3
+MIN_REASON = 0.15  # in log-odds, over a typical rival
+MIN_VALUE = 0.3
+CONSTANT = NAMES.index("constant")
+
+
+def score_with_prior(evidence: Evidence, weights: Weights) -> Scored:
+    """Scores are divided by their sum, so each is a statement's share of the suspicion."""
+    deep = bool(evidence.recording and evidence.recording.run.probes)
+    vector = weights.vector(NAMES, deep=deep)
+    values = measure_signals(evidence, wanted=vector != 0)
+    shares = shares_of(np.log(evidence.ochiai) + (values * vector).sum(axis=1))
+    calibration = weights.calibration.get("deep" if deep else "plain") if evidence.recording else None
+    probabilities = calibrated(shares, calibration) if calibration else None
+    return Scored(evidence.columns, evidence.counts, shares, probabilities, _Explanation(evidence, values, vector))
+
+
+def shares_of(logits: Values) -> Values:
+    # Rounding keeps equal evidence an exact tie, whatever order it was summed in.
+    odds = np.exp(np.round(logits - logits.max(initial=-np.inf), 9))
+    shares: Values = odds / odds.sum()
+    return shares
+
+
+def log_odds(shares: Values) -> Values:
+    bounded = np.clip(shares, 1e-12, 0.99)
+    return np.log(bounded / (1 - bounded))
+
+
+def calibrated(shares: Values, calibration: Sequence[float]) -> Values:
+    slope, intercept = calibration
+    return 1 / (1 + np.exp(-slope * log_odds(shares) - intercept))
+
+
+class _Explanation:
+    def __init__(self, evidence: Evidence, values: Values, vector: Values) -> None:
+        self._evidence, self._values, self._vector = evidence, values, vector
+
+    @cached_property
+    def _effects(self) -> Values:
+        """Against the suspects that Ochiai favours, which are the ones that a reader compares with."""
+        rivals = self._evidence.ochiai**2
+        effects: Values = (self._values - (self._values * rivals[:, None]).sum(axis=0) / rivals.sum()) * self._vector
+        return effects
+
+    @cached_property
+    def _strongest(self) -> list[list[int]]:
+        telling = np.array([signal.is_reason for signal in SIGNALS]) & (self._vector > 0)
+        effects = np.where(telling & (self._values >= MIN_VALUE), self._effects, 0)
+        order = np.argsort(-effects, axis=1, kind="stable")[:, : MAX_REASONS + 1]
+        strongest: list[list[int]] = np.where(np.take_along_axis(effects, order, 1) >= MIN_REASON, order, -1).tolist()
+        return strongest
+
+    def reasons(self, position: int) -> tuple[str, ...]:
+        indices = [index for index in self._strongest[position] if index >= 0]
+        if self._values[position, CONSTANT]:
+            indices = [*(index for index in indices if not INHERITED[index]), CONSTANT]
+        texts = (SIGNALS[index].describe(self._evidence, position) for index in indices)
+        return tuple(dict.fromkeys(texts))[:MAX_REASONS]
+
+    def contributions(self, position: int) -> list[Contribution]:
+        effects, found = self._effects[position], []
+        for index in np.argsort(-effects, kind="stable").tolist():
+            if abs(effects[index]) >= 0.005:
+                text = SIGNALS[index].describe(self._evidence, position)
+                is_high = effects[index] * self._vector[index] > 0
+                degree = "" if is_high else "less so: " if self._values[position, index] else "not so: "
+                owner = "its reader: " if self._values[position, CONSTANT] and INHERITED[index] else ""
+                found.append(Contribution(NAMES[index], float(np.exp(effects[index])), owner + degree + text))
+        return found

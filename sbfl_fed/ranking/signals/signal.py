@@ -1,0 +1,19 @@
+"""One row of the table of signals."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from sbfl_fed.ranking.evidence import Evidence
+
+
+class Signal(NamedTuple):
+    name: str
+    measure: Callable[[Evidence], NDArray[Any]]  # from 0 to 1 for each suspect
+    words: str | Callable[[Evidence, int], str]  # what a high value says about the suspect at a position
+    needs_source: bool = True
+    is_reason: bool = True  # False where the report's counts or source already show it
+
+    def describe(self, evidence: Evidence, position: int) -> str:
+        return self.words if isinstance(self.words, str) else self.words(evidence, position)

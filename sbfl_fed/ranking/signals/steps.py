@@ -1,0 +1,63 @@
+"""Signals from which line of the failing test ran a statement."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sbfl_fed.ranking.evidence import Evidence, FailingTest
+from sbfl_fed.ranking.signals.signal import Signal
+from sbfl_fed.spectra.hits import Hits, add_hits
+from sbfl_fed.spectra.spectrum import Values
+
+
+class Stages(NamedTuple):
+    """For each suspect, the share of the failing tests that ran it at each stage."""
+
+    failing: Values
+    needed: Values
+    cleared: Values
+    fresh: Values
+    since_assertion: Values
+
+
+def _stages_of(evidence: Evidence, test: FailingTest) -> Stages:
+    steps, parts = test.failure.steps, test.slice
+    if not steps or not parts.failing_lines:
+        ran = evidence.marked(evidence.source.run.hits(test.result))
+        return Stages(ran, ran, ran * 0, ran, ran)
+    failing: Hits = {}
+    needed: Hits = {}
+    cleared: Hits = {}
+    recent: Hits = {}
+    earlier: Hits = {}
+    # In a loop, only a line's last turn can have caused the failure.
+    seen, latest, passed_assertion = set(), None, False
+    for step in reversed(steps):
+        repeated = step.line in seen and step.line != latest
+        is_failing = step.line in parts.failing_lines or step.line == 0
+        if is_failing and not repeated and not passed_assertion and not needed:
+            add_hits(failing, step.hits)
+        elif is_failing or step.line in parts.assertion_lines:
+            passed_assertion = True
+            add_hits(cleared, step.hits)
+        elif step.line in parts.needed_lines and not repeated:
+            add_hits(needed, step.hits)
+        add_hits(earlier if passed_assertion else recent, step.hits)
+        seen.add(latest := step.line)
+    in_failing, in_needed, in_cleared, in_recent, in_earlier = map(
+        evidence.marked, (failing, needed, cleared, recent, earlier)
+    )
+    return Stages(in_failing, np.maximum(in_failing, in_needed), in_cleared, in_recent * (1 - in_earlier), in_recent)
+
+
+def _stages(evidence: Evidence) -> Stages:
+    return Stages(*np.mean([_stages_of(evidence, test) for test in evidence.failures], axis=0))
+
+
+SIGNALS = [
+    Signal("run_by_failing_line", lambda e: e.shared(_stages).failing, "run by the test's failing line"),
+    Signal("feeds_failing_line", lambda e: e.shared(_stages).needed, "run to make what the failing line checks"),
+    Signal("cleared", lambda e: e.shared(_stages).cleared, "also run by an assertion that passed"),
+    Signal("fresh", lambda e: e.shared(_stages).fresh, "first run after the test's last passing assertion"),
+    Signal("since_assertion", lambda e: e.shared(_stages).since_assertion, "run since the last passing assertion"),
+]

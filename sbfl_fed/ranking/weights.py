@@ -1,0 +1,62 @@
+"""The weights of the prior ρ: the shipped ones, or those that a project has tuned or received."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sbfl_fed.errors import InputError
+from sbfl_fed.project.files import read_document, write_document
+from sbfl_fed.project.state import State
+from sbfl_fed.spectra.spectrum import Values
+
+FORMAT = 1
+SHIPPED = Path(__file__).with_name("weights.json")
+MAX_WEIGHT = 1000.0
+
+
+class Weights(NamedTuple):
+    """A signal that is not named weighs 0, so `Weights()` is untrained and ranks exactly as Ochiai does."""
+
+    signals: Mapping[str, float] = {}
+    deep: Mapping[str, float] = {}  # added to `signals` for a run that was probed with mutants
+    calibration: Mapping[str, Sequence[float]] = {}  # slope and intercept on the log-odds, for "plain" and "deep"
+    trained_on: Sequence[str] = ()
+
+    def vector(self, names: Sequence[str], *, deep: bool = False) -> Values:
+        return np.array([self.signals.get(name, 0.0) + deep * self.deep.get(name, 0.0) for name in names], float)
+
+    def with_vector(self, names: Sequence[str], vector: Values) -> "Weights":
+        """Other weights, for which this calibration no longer holds."""
+        changed = {name: round(value, 4) for name, value in zip(names, vector.tolist(), strict=True)}
+        signals = {name: value for name, value in {**self.signals, **changed}.items() if value}
+        return self._replace(signals=signals, calibration={})
+
+
+def load_weights(path: Path = SHIPPED) -> Weights:
+    document = read_document(path, FORMAT)
+    try:
+        return Weights(
+            signals={name: _number(value) for name, value in document["signals"].items()},
+            deep={name: _number(value) for name, value in document["deep"].items()},
+            calibration={kind: (_number(a), _number(b)) for kind, (a, b) in document["calibration"].items()},
+            trained_on=list(map(str, document["trained_on"])),
+        )
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{path} does not hold ranking weights ({error}). Delete it to use the default.") from error
+
+
+def save_weights(weights: Weights, path: Path) -> None:
+    write_document(path, FORMAT, weights._asdict())
+
+
+def project_weights(state: State) -> Weights:
+    return load_weights(state.ranking_weights if state.ranking_weights.exists() else SHIPPED)
+
+
+def _number(value: Any) -> float:
+    if not math.isfinite(value) or abs(value) > MAX_WEIGHT:
+        raise ValueError(f"{value} is out of range")
+    return float(value)

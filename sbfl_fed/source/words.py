@@ -1,0 +1,50 @@
+"""Text as the words that its identifiers are made of."""
+
+import keyword
+import re
+from functools import lru_cache
+
+IDENTIFIER = re.compile(r"[^\W\d]\w*")
+PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
+ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|(?<!s)s)$")
+STRING = re.compile(r"""\"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'""")
+FILLER = frozenset(
+    [word.lower() for word in keyword.kwlist if word != "None"]
+    + [
+        "self",
+        "cls",
+        "test",
+        "tests",
+        "py",
+        "pytest",
+        "the",
+        "to",
+        "of",
+        "an",
+        "be",
+        "it",
+        "does",
+        "do",
+        "should",
+        "when",
+        "where",
+        "mark",
+        "parametrize",
+    ]
+)
+
+
+@lru_cache(maxsize=100_000)
+def identifier_words(identifier: str) -> tuple[str, ...]:
+    """`parseHTTPHeaders` and `parsing_http_header` give the same stems."""
+    parts = (part.lower() for part in PART.findall(identifier))
+    return tuple(ENDING.sub("", part) for part in parts if len(part) > 1 and part not in FILLER)
+
+
+def words_in(text: str) -> set[str]:
+    return {word for identifier in IDENTIFIER.findall(text) for word in identifier_words(identifier)}
+
+
+def strings_in(text: str) -> set[str]:
+    """The contents of the one-line string literals."""
+    return {double or single for double, single in STRING.findall(text)} - {""}

@@ -1,0 +1,137 @@
+"""Spider Monkey Optimization (Bansal, Sharma, Jadon and Clerc 2014), a whole phase at a time."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sbfl_fed.spectra.spectrum import Indices, Values
+
+Objective = Callable[[Values], Values]
+"""The cost of each row."""
+
+
+class Habits(NamedTuple):
+    monkeys: int = 40
+    max_groups: int = 4
+    local_patience: int = 60  # rounds without a better local leader before its group scatters
+    global_patience: int = 15  # rounds without a better global leader before the troop splits or merges
+    first_perturbation: float = 0.1
+    last_perturbation: float = 0.4
+
+
+class Troop:
+    def __init__(
+        self, objective: Objective, low: Values, high: Values, seed: int, habits: Habits, start: Values | None = None
+    ) -> None:
+        self._objective, self._low, self._high, self._habits = objective, low, high, habits
+        self._rng = np.random.default_rng(seed)
+        self.evaluations = 0
+        self.positions = self._rng.uniform(low, high, (habits.monkeys, len(low)))
+        if start is not None:
+            self.positions[0] = start
+        self.costs = self._evaluate(self.positions)
+        self.best, self.best_cost, self._global_stalls = self.positions[0].copy(), np.inf, 0
+        self._regroup(1)
+        self.learn_global_leader()
+
+    def follow_local_leaders(self, perturbation: float) -> None:
+        """Local leader phase: towards the group's leader, and towards or away from a group mate."""
+        everyone = np.arange(len(self.positions))
+        moves = self._moves(everyone, self._leaders[self.groups])
+        self._keep_better(everyone, self.positions + moves * (self._rng.random(moves.shape) >= perturbation))
+
+    def follow_global_leader(self) -> None:
+        """Global leader phase: fitter monkeys get more turns, each in one dimension."""
+        fitness = np.where(self.costs >= 0, 1 / (1 + np.abs(self.costs)), 1 + np.abs(self.costs))
+        chances, turns = 0.9 * fitness / fitness.max() + 0.1, len(self.positions)
+        while turns:
+            movers = np.flatnonzero(self._rng.random(len(chances)) < chances)[:turns]
+            dimension = self._rng.integers(len(self._low), size=(len(movers), 1)) == np.arange(len(self._low))
+            self._keep_better(movers, self.positions[movers] + self._moves(movers, self.best) * dimension)
+            turns -= len(movers)
+
+    def learn_global_leader(self) -> None:
+        fittest = int(np.argmin(self.costs))
+        self._global_stalls += 1
+        if self.costs[fittest] < self.best_cost:
+            self.best, self.best_cost = self.positions[fittest].copy(), float(self.costs[fittest])
+            self._global_stalls = 0
+
+    def learn_local_leaders(self) -> None:
+        fittest = np.lexsort((self.costs, self.groups))[self._first_members]
+        improved = self.costs[fittest] < self._leader_costs
+        self._leaders[improved] = self.positions[fittest[improved]]
+        self._leader_costs[improved] = self.costs[fittest[improved]]
+        self._local_stalls = np.where(improved, 0, self._local_stalls + 1)
+
+    def decide_locally(self, perturbation: float) -> None:
+        """A stalled group starts afresh, or moves towards the global leader and away from its own."""
+        stalled = self._local_stalls > self._habits.local_patience
+        movers = np.flatnonzero(stalled[self.groups])
+        if len(movers):
+            here, (pull, push, choice) = self.positions[movers], self._rng.random((3, len(movers), len(self._low)))
+            steered = here + pull * (self.best - here) + push * (here - self._leaders[self.groups[movers]])
+            fresh = self._rng.uniform(self._low, self._high, here.shape)
+            self.positions[movers] = np.clip(np.where(choice >= perturbation, fresh, steered), self._low, self._high)
+            self.costs[movers] = self._evaluate(self.positions[movers])
+            self._local_stalls[stalled], self._leader_costs[stalled] = 0, np.inf
+            self.learn_local_leaders()
+
+    def decide_globally(self) -> None:
+        """A stalled troop splits into one group more (fission), and at the most groups merges again (fusion)."""
+        if self._global_stalls > self._habits.global_patience:
+            self._global_stalls = 0
+            self._regroup(len(self._leaders) % self._habits.max_groups + 1)
+
+    def _regroup(self, count: int) -> None:
+        self.groups = np.arange(len(self.positions)) * count // len(self.positions)
+        self._first_members, self._group_sizes = (
+            np.searchsorted(self.groups, np.arange(count)),
+            np.bincount(self.groups),
+        )
+        self._leaders, self._leader_costs = np.zeros((count, len(self._low))), np.full(count, np.inf)
+        self._local_stalls = np.zeros(count, int)
+        self.learn_local_leaders()
+
+    def _moves(self, movers: Indices, leaders: Values) -> Values:
+        first, size = self._first_members[self.groups[movers]], self._group_sizes[self.groups[movers]]
+        mates = first + (movers - first + self._rng.integers(1, np.maximum(size, 2))) % size
+        here = self.positions[movers]
+        pull, sway = self._rng.random(here.shape), self._rng.uniform(-1, 1, here.shape)
+        moves: Values = pull * (leaders - here) + sway * (self.positions[mates] - here)
+        return moves
+
+    def _keep_better(self, movers: Indices, tried: Values) -> None:
+        tried = np.clip(tried, self._low, self._high)
+        costs = self._evaluate(tried)
+        better = costs < self.costs[movers]
+        self.positions[movers[better]], self.costs[movers[better]] = tried[better], costs[better]
+
+    def _evaluate(self, positions: Values) -> Values:
+        self.evaluations += len(positions)
+        return self._objective(positions)
+
+
+def minimize(
+    objective: Objective,
+    low: Values,
+    high: Values,
+    evaluations: int,
+    *,
+    seed: int = 0,
+    start: Values | None = None,
+    habits: Habits = Habits(),  # noqa: B008
+) -> tuple[Values, float]:
+    """The best position found between `low` and `high`, and its cost. It is never worse than `start`."""
+    troop = Troop(objective, low, high, seed, habits, start)
+    while troop.evaluations < evaluations:
+        progress = troop.evaluations / evaluations
+        perturbation = habits.first_perturbation + progress * (habits.last_perturbation - habits.first_perturbation)
+        troop.follow_local_leaders(perturbation)
+        troop.follow_global_leader()
+        troop.learn_global_leader()
+        troop.learn_local_leaders()
+        troop.decide_locally(perturbation)
+        troop.decide_globally()
+    return troop.best, troop.best_cost

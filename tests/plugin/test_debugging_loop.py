@@ -1,0 +1,95 @@
+"""Rerunning a few tests after an edit, and which edits count as recent."""
+
+import pytest
+
+from projects import CALC
+from sbfl_fed.spectra.hits import lines_in
+from sbfl_fed.spectra.store import load_run
+
+
+def recent(project):
+    run = load_run(project.root / ".fedrak/last-run.zip")
+    return {file: lines_in(lines) for file, lines in run.changed.items()}, run.changed_since
+
+
+@pytest.mark.parametrize("selection", [["--lf"], ["-k", "negative"], ["test_calc.py::test_negative"]])
+def test_passing_tests_are_reused_with_their_lines_carried_through_an_edit(recorded, selection):
+    recorded.with_calc().run()
+    recorded.edit("calc.py", "def halve(n):\n", "# Halves.\n\ndef halve(n):\n    n = int(n)  # new\n")
+    for _ in range(2):
+        run = recorded.run(*selection)
+        assert run.tests == (1, 2, 0)
+        assert run.spectrum == {("calc.py", 7): (1, 0), ("calc.py", 8): (1, 1), ("calc.py", 9): (1, 0)}
+        assert run.says("2 reused from an earlier run")
+
+
+def test_evidence_about_an_edited_statement_is_dropped(project):
+    project.with_calc().run()
+    project.edit("calc.py", "if n < 0:", "if n <= 0:")
+    assert project.run("--lf").spectrum == {("calc.py", 5): (1, 0), ("calc.py", 6): (1, 0)}
+
+
+def test_edited_and_deleted_tests_are_not_reused(project):
+    project.with_calc().write({"test_more.py": "def test_gone(): pass"}).run()
+    (project.root / "test_more.py").unlink()
+    project.edit("test_calc.py", "add(1, 2) == 3", "add(1, 2) == 3\n    assert add(0, 0) == 0")
+    run = project.run("-k", "negative")
+    assert (run.tests, run.spectrum["calc.py", 5]) == ((1, 1, 0), (1, 1))
+
+
+def test_a_full_run_reuses_nothing(project):
+    tests = "import pytest\nCASES = [1, 2]\n@pytest.mark.parametrize('n', CASES)\ndef test_n(n): pass"
+    project.with_calc().write({"test_cases.py": tests}).run()
+    project.edit("test_cases.py", "[1, 2]", "[1]")
+    run = project.run()
+    assert (run.tests, run.report["reused"]) == ((1, 3, 0), 0)
+
+
+@pytest.fixture
+def green(project):
+    return project.with_calc().write({"calc.py": CALC.replace("n * 2", "n / 2")})
+
+
+def test_edits_since_the_last_green_run_are_recent_even_if_committed(green):
+    green.run()
+    green.write({"calc.py": "# A comment.\n" + CALC.lstrip().replace("a + b", "a+b")}).commit()
+    green.run()
+    assert recent(green) == ({"calc.py": [7]}, "the last green run")
+
+
+def test_passing_a_few_tests_while_another_still_fails_is_not_green(green):
+    green.run()
+    green.write({"calc.py": CALC}).run()
+    green.run("-k", "positive")
+    green.run()
+    assert recent(green) == ({"calc.py": [6]}, "the last green run")
+
+
+def test_uncommitted_edits_are_recent_without_a_green_run(green):
+    green.commit()
+    green.write({"calc.py": CALC}).run()
+    assert recent(green) == ({"calc.py": [6]}, "the last commit")
+
+
+def test_since_names_a_ref_and_follows_renames(green):
+    green.write({"old.py": (green.root / "calc.py").read_bytes(), "calc.py": ""})
+    (green.root / "calc.py").unlink()
+    green.commit()
+    green.git("tag", "v1")
+    green.git("mv", "old.py", "calc.py")
+    green.write({"calc.py": CALC}).commit()
+    green.run("--fedrak-since=v1")
+    assert recent(green) == ({"calc.py": [6]}, "v1")
+    assert green.guest("--fedrak-since=v2").says("git cannot compare with 'v2'")
+
+
+@pytest.mark.parametrize("state", ["no commits", "no git program", "shallow"])
+def test_any_state_of_git_is_fine(project, state, tmp_path):
+    project.with_calc().git("init", "-q")
+    if state == "shallow":
+        project.commit()
+        project.git("clone", "-q", "--depth=1", project.root.as_uri(), "../clone")
+        project.root = tmp_path / "clone"
+    run = project.run(env={"PATH": ""} if state == "no git program" else None)
+    assert run.first == ("calc.py", 6)
+    assert recent(project) == ({}, "")

@@ -1,0 +1,225 @@
+"""Living with other plugins and tools."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from projects import CALC
+
+SUITE = """
+import pytest
+from calc import add, halve
+@pytest.fixture(scope="session")
+def three():
+    return add(1, 2)
+@pytest.mark.xdist_group("halves")
+@pytest.mark.parametrize("n", [-4, -2, 2, 4, 6])
+def test_halve(n, three):
+    assert halve(n) == n / 2
+def test_nothing(): pass
+"""
+SUITE_SPECTRUM = {("calc.py", 2): (2, 3), ("calc.py", 5): (2, 3), ("calc.py", 6): (2, 0)}
+
+
+@pytest.fixture
+def suite(recorded):
+    ini = "[pytest]\nmarkers = xdist_group\n"
+    return recorded.write({"calc.py": CALC, "test_calc.py": SUITE, "pytest.ini": ini})
+
+
+@pytest.mark.parametrize("mode", ["load", "loadscope", "loadfile", "loadgroup", "worksteal", "each"])
+def test_xdist_gives_the_serial_result(suite, mode):
+    serial, spread = suite.run(), suite.run("-n2", f"--dist={mode}", plugins=["xdist"])
+    assert spread.spectrum == SUITE_SPECTRUM
+    assert spread.report == serial.report
+
+
+def test_dist_without_workers(suite):
+    assert suite.guest("--dist=loadfile", plugins=["xdist"]).spectrum == SUITE_SPECTRUM
+
+
+def test_a_crashed_worker_loses_only_its_own_test(suite, tmp_path):
+    suite.write({"test_z.py": "import os\ndef test_crash(): os._exit(1)"})
+    (temporary := tmp_path / "temporary").mkdir()
+    run = suite.guest("-n1", plugins=["xdist"], env={"TMPDIR": str(temporary)})
+    assert (run.tests, run.spectrum) == ((3, 4, 0), SUITE_SPECTRUM)
+    assert run.says("test_crash crashed its process")
+    assert not list(temporary.glob("fedrak*"))
+
+
+def test_a_collection_error_under_xdist(project):
+    project.write({"app.py": "x = 1\n1 / 0  # bug\n", "test_a.py": "import app"})
+    run = project.guest("-n2", plugins=["xdist"])
+    assert (run.tests, run.first) == ((1, 0, 0), project.place("bug"))
+
+
+@pytest.mark.parametrize(
+    ("plugin", "arguments"),
+    [
+        pytest.param("pytest_forked", ["--forked"], marks=pytest.mark.skipif(not hasattr(os, "fork"), reason="fork")),
+        ("timeout", ["--timeout=100"]),
+        ("randomly", ["-p", "no:cacheprovider", "-p", "randomly", "--randomly-seed=3"]),
+        ("no:terminal", []),
+        ("no:cacheprovider", ["-W", "error", "--no-summary", "--assert=plain"]),
+    ],
+)
+def test_other_plugins_and_options_change_nothing(suite, plugin, arguments):
+    assert suite.guest(*arguments, plugins=[plugin]).spectrum == SUITE_SPECTRUM
+
+
+def test_a_timed_out_test_points_at_its_loop(recorded):
+    source = "def spin():\n    while True:\n        x = 1  # loop\n"
+    recorded.write({"lib.py": source, "test_a.py": "import lib\ndef test_a(): lib.spin()"})
+    assert recorded.guest("--timeout=1", plugins=["timeout"]).counts("loop") == (1, 0)
+
+
+def test_other_plugins_do_not_see_the_record(project):
+    conftest = "def pytest_runtest_logreport(report):\n    print('FIELDS', sorted(vars(report)))"
+    assert "fedrak_record" not in project.with_calc().write({"conftest.py": conftest}).guest("-s").out
+
+
+def measured(project):
+    files = json.loads((project.root / "coverage.json").read_text())["files"]
+    for file in files.values():
+        for region in (file, *file["functions"].values(), *file["classes"].values()):
+            region["contexts"] = {line: sorted(tests) for line, tests in region.get("contexts", {}).items()}
+    return files
+
+
+@pytest.mark.parametrize("core", ["ctrace", "sysmon"] if sys.version_info >= (3, 14) else ["ctrace"])
+def test_pytest_cov_reports_what_it_reports_alone(project, core):
+    project.with_calc().write({".coveragerc": f"[run]\ncore = {core}\n[json]\nshow_contexts = true"})
+    arguments = ["--cov=.", "--cov-branch", "--cov-report=json", *["--cov-context=test"] * (core == "ctrace")]
+    project.plain(*arguments, plugins=["pytest_cov"])
+    alone = measured(project)
+    run = project.guest(*arguments, plugins=["pytest_cov"])
+    assert measured(project) == alone
+    assert run.spectrum == {("calc.py", 5): (1, 1), ("calc.py", 6): (1, 0)}
+
+
+def test_coverage_run_reports_what_it_reports_alone(project):
+    launcher = ("-m", "coverage", "run", "--branch", "--source=.", "-m", "pytest")
+    reports = []
+    for run in (project.with_calc().plain, project.run):
+        finished = run(launcher=launcher)
+        project.plain(launcher=("-c", "import coverage; c = coverage.Coverage(); c.load(); c.json_report()"))
+        reports.append(measured(project))
+    assert reports[0] == reports[1] and reports[0]["calc.py"]["executed_lines"]
+    assert finished.first == project.place("bug")
+
+
+def test_the_tracer_gives_way_to_another_tracer(project):
+    project.with_calc().recorder = "tracer"
+    project.write({".coveragerc": "[run]\ncore = ctrace"})
+    run = project.guest("--cov=calc", plugins=["pytest_cov"])
+    assert run.says("fedrak: cannot rank: another tracer") and "100%" in run.out
+
+
+def test_debuggers_work_and_later_tests_are_still_recorded(recorded):
+    tests = """
+    from calc import halve
+    def test_stops():
+        breakpoint()
+        halve(2)
+    def test_fails(): assert halve(-2) == -1
+    def test_passes(): halve(2)
+    """
+    recorded.write({"calc.py": CALC, "test_calc.py": tests})
+    run = recorded.guest("--pdb", stdin="until 4\nstep\nnext\np n * 21\ncontinue\ncontinue\n")
+    assert run.counts("bug") == (1, 0)
+    assert "sbfl_fed" not in run.out
+
+
+def test_django(recorded):
+    settings = """
+    INSTALLED_APPS = ["notes"]
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
+    """
+    models = """
+    from django.db import models
+    class Note(models.Model):
+        text = models.TextField()
+        def shout(self):
+            return self.text.lower()  # bug
+    """
+    tests = """
+    from notes.models import Note
+    def test_shout(db): assert Note.objects.create(text="a").shout() == "A"
+    def test_count(db): assert Note.objects.count() == 0
+    """
+    recorded.write({"settings.py": settings, "notes/__init__.py": "", "notes/models.py": models, "test_a.py": tests})
+    assert recorded.guest("--ds=settings", plugins=["django"]).first == recorded.place("bug")
+
+
+JITTED = """
+import numba
+def double(n):
+    return n * 2
+@numba.njit
+def triple(n):
+    return n * 3
+def both(n):
+    return numba.njit(double)(n) + triple(n) + 1  # bug
+"""
+
+
+@pytest.mark.parametrize("plugins", [[], ["pytest_cov"]])
+def test_numba_compiles_project_code(project, plugins):
+    project.write({"fast.py": JITTED, "test_fast.py": "import fast\ndef test_both(): assert fast.both(1) == 5"})
+    run = project.guest(*["--cov=fast"] * len(plugins), plugins=plugins)
+    assert "assert 6 == 5" in run.out
+    assert run.counts("bug") == (1, 0)
+
+
+def test_a_library_that_decompiles_running_frames_sees_plain_bytecode(project):
+    reader = "import dis\ndef stores(generator): return 'STORE_SUBSCR' in dis.Bytecode(generator.gi_code).dis()"
+    tests = """
+    import calc, query
+    def test_before(): calc.halve(2)
+    def test_reads():
+        import pony.orm
+        assert not pony.orm.stores(query.select())
+    def test_after(): assert calc.halve(-2) == -1
+    """
+    project.write({".libs/pony/orm.py": reader, "query.py": "def select():\n    return (x for x in [])"})
+    run = project.write({"calc.py": CALC, "test_a.py": tests}).guest(env={"PYTHONPATH": str(project.root / ".libs")})
+    assert run.spectrum == {("calc.py", 5): (1, 1), ("calc.py", 6): (1, 0)}
+
+
+def test_functions_can_be_pickled_and_marshalled(recorded):
+    tests = """
+    import cloudpickle, marshal, pickle, types, lib
+    def test_cloudpickle(): assert pickle.loads(cloudpickle.dumps(lib.adder(1)))(2) == 3
+    def test_marshal():
+        code = marshal.loads(marshal.dumps(lib.adder.__code__))
+        assert types.FunctionType(code, {})(1)(2) == 3
+    def test_hash(): assert {lib.adder.__code__}
+    """
+    recorded.write({"lib.py": "def adder(a):\n    return lambda b: a + b\n", "test_lib.py": tests})
+    assert recorded.guest().tests == (0, 3, 0)
+
+
+@pytest.mark.parametrize("how", ["early", "rewritten"])
+def test_modules_imported_early_or_by_pytests_own_loader(recorded, how):
+    recorded.with_calc()
+    if how == "early":
+        run = recorded.run(launcher=("-c", "import calc, pytest; pytest.main()"))
+    else:
+        run = recorded.write({"conftest.py": "import pytest\npytest.register_assert_rewrite('calc')"}).guest()
+    assert run.spectrum == {("calc.py", 5): (1, 1), ("calc.py", 6): (1, 0)}
+
+
+def test_two_runs_in_one_process(recorded):
+    run = recorded.with_calc().run(launcher=("-c", "import pytest; pytest.main(); pytest.main()"))
+    assert run.spectrum == {("calc.py", 5): (1, 1), ("calc.py", 6): (1, 0)}
+    assert run.out.count("where to look") == 2
+
+
+def test_warnings_and_bytecode_caches_are_untouched(recorded):
+    source = "import warnings\nwarnings.warn('old', DeprecationWarning, stacklevel=2)\nx = 1 is 1\n" + CALC
+    recorded.with_calc().write({"calc.py": source})
+    run = recorded.run()
+    assert "test_calc.py:1: DeprecationWarning: old" in run.out
+    assert recorded.plain().summary.startswith("1 failed, 2 passed")
