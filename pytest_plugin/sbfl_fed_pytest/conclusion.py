@@ -1,5 +1,6 @@
 """What happens once the tests are over: remember the run, rank it, and say so."""
 
+import gc
 import os
 import sys
 import warnings
@@ -31,7 +32,7 @@ class Conclusion:
         self, run: Run, was_due: Callable[[str], bool], console: Console, deepen: Callable[[Run], Run] | None = None
     ) -> str:
         """Returns the text to print."""
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), _no_garbage_collection():
             if any(result.outcome in ("passed", "failed") for result in run.results):
                 run = self._remember(run, was_due, deepen)
             if not run.failing and not self._requests:
@@ -53,6 +54,7 @@ class Conclusion:
             from sbfl_fed.spectra.reuse import reuse_earlier
 
             run = reuse_earlier(run, earlier, state.root, was_due)
+        red = earlier if earlier and earlier.failing else earlier and earlier.still_failing and _load(state.red_run)
         if run.failing:
             from sbfl_fed.spectra.recent import mark_recent
 
@@ -63,28 +65,44 @@ class Conclusion:
         green = not run.failing and not run.still_failing
         try:
             state.create()
-            save_run(run, state.last_run, *[state.green_run] * green)
+            save_run(run, state.last_run, *[state.green_run] * green, *[state.red_run] * bool(run.failing))
+            if red:
+                self._learn(red, run)
         except OSError as error:
             self._remarks.append(f"This run was not saved in {state.folder}: {error.strerror}.")
         return run
 
+    def _learn(self, red: Run, run: Run) -> None:
+        from sbfl_fed.spectra.fixes import find_fix
+
+        if fix := find_fix(red, run):
+            with self._numpy():
+                from sbfl_fed.tuning.labelling import learn_from_fix
+
+                if learn_from_fix(self._state, red, fix):
+                    self._remarks.append(f"Learned from the fix in {min(fix.statements)[0]}.")
+
     def _rank(self, run: Run) -> Ranking:
+        with self._numpy():
+            from sbfl_fed.localize import rank_run
+            from sbfl_fed.ranking.weights import project_weights
+
+            try:
+                weights = project_weights(self._state)
+            except (InputError, OSError) as error:
+                weights = None
+                self._remarks.append(f"The default weights were used: {error}")
+            return rank_run(run, self._settings.formula, weights=weights)
+
+    @contextmanager
+    def _numpy(self) -> Iterator[None]:
+        """NumPy as ranking needs it, whatever the tests have done to its settings."""
         with _few_threads():
             import numpy as np
         if not hasattr(np, "ndarray") and self._is_under_test("numpy"):
-            raise FedrakError(
-                "this project's numpy hides the one that ranking needs. The run is saved: try `fedrak rank`."
-            )
-        from sbfl_fed.localize import rank_run
-        from sbfl_fed.ranking.weights import project_weights
-
-        try:
-            weights = project_weights(self._state)
-        except (InputError, OSError) as error:
-            weights = None
-            self._remarks.append(f"The default weights were used: {error}")
-        with np.errstate(all="ignore"):  # the tests may have changed NumPy's settings
-            return rank_run(run, self._settings.formula, weights=weights)
+            raise FedrakError("this project's numpy hides the one that ranking needs. Try `fedrak rank`.")
+        with np.errstate(all="ignore"):
+            yield
 
     def _write(self, ranking: Ranking, request: Request) -> str:
         try:
@@ -125,3 +143,15 @@ def _few_threads() -> Iterator[None]:
         yield
     finally:
         del os.environ["OPENBLAS_NUM_THREADS"]
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Parsing makes many objects, and each collection would walk all that the tests have left."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -35,6 +35,11 @@ class State(NamedTuple):
         return self.folder / "green-run.zip"
 
     @property
+    def red_run(self) -> Path:
+        """The last run in which a test failed, kept so that its fix can be learned from."""
+        return self.folder / "red-run.zip"
+
+    @property
     def faults(self) -> Path:
         return self.folder / "faults"
 

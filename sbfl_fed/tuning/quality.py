@@ -11,7 +11,7 @@ DEPTH = 100  # a fault ranked below this counts as not found
 
 
 def standings(batch: Batch, vectors: Values) -> tuple[Values, Values, Values]:
-    """For each fault's best faulty suspect: how many score higher, how many tie with it, how many of those are faulty."""
+    """For each fault's best faulty suspect: the suspects above it, those tied with it, and the faulty among those."""
     logits = batch.logits(vectors)
     best = batch.spread(batch.highest(np.where(batch.faulty, logits, -np.inf)))
     tied = logits == best

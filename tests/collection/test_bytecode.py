@@ -33,6 +33,7 @@ def run(code):
         if frame.f_code.co_filename == "<sample>":
             events.append((event, frame.f_lineno))
             return trace
+        return None
 
     previous = sys.gettrace()
     sys.settrace(trace)
