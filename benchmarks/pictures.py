@@ -19,7 +19,7 @@ from rich.text import Text
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
 COMMAND = ["pytest", "-q", "--tb=no", "--fedrak", "--fedrak-top=4"]
-COLUMNS = 88
+COLUMNS = 96
 SCALE = 1.5
 COLOURS = ["14161b", "ff7a66", "62d091", "e5c07b", "86abff", "d0a3ff", "6fd3e0", "e6e8ed"]
 WINDOW = """<meta charset="utf-8"><body style="margin: 0">
@@ -51,7 +51,7 @@ def picture_terminal(browser: Browser, output: str) -> None:
 
 
 def picture_page(browser: Browser, report: Path) -> None:
-    page = browser.new_page(viewport={"width": 1280, "height": 680}, device_scale_factor=SCALE)
+    page = browser.new_page(viewport={"width": 1360, "height": 760}, device_scale_factor=SCALE)
     page.goto(report.as_uri())
     page.wait_for_selector("#command", state="attached")
     page.screenshot(path=IMAGES / "html.png")

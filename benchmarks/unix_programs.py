@@ -54,7 +54,8 @@ def spectrum_of(path: Path, failing: int, passing: int, seed: int | None) -> sbf
 
 def outcome_of(fault: dict[str, str], spectrum: sbfl_fed.Spectrum, formula: str) -> Outcome:
     suspects, lines = sbfl_fed.rank(spectrum, formula).suspects, len(spectrum.places)
-    found = [suspects.find("program.c", int(line)) for line in fault["faulty_lines"].split()]
+    executable = {place.line for place in spectrum.places}
+    found = [suspects.find("program.c", line) for line in map(int, fault["faulty_lines"].split()) if line in executable]
     unranked = len(suspects), max(lines - len(suspects), 1)  # lines that no failing test ran tie for last
     return Outcome(fault["program"], lines, [(s.rank - 1, suspects.tie_size(s)) if s else unranked for s in found])
 
@@ -79,9 +80,10 @@ def print_ranks(outcomes: dict[str, list[Outcome]]) -> None:
     rows = []
     for formula, found in outcomes.items():
         tops = [sum(each.rank <= top for each in found) for top in (1, 5, 10)]
+        tops.append(sum(each.rank <= FLAGGED_SHARE * each.lines for each in found))
         parts = [found, *([each for each in found if each.program == program] for program in PAPER)]
         rows.append([formula, *tops, *(f"{np.mean([o.rank / o.lines for o in part]):.1%}" for part in parts)])
-    print_table(["Formula", "Top 1", "Top 5", "Top 10", "Lines read", *PAPER], rows)
+    print_table(["Formula", "Top 1", "Top 5", "Top 10", "Top 10%", "Lines read", *PAPER], rows)
 
 
 def print_classification(outcomes: dict[str, list[Outcome]]) -> None:

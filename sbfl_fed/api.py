@@ -7,6 +7,9 @@ from pathlib import Path
 from sbfl_fed.errors import InputError
 from sbfl_fed.localize import rank_run, rank_spectrum
 from sbfl_fed.project.settings import check_setting
+from sbfl_fed.project.state import State
+from sbfl_fed.ranking.formulas import FORMULAS
+from sbfl_fed.ranking.weights import project_weights
 from sbfl_fed.reports.formats import DEFAULT_TOP, FORMATS, render_report
 from sbfl_fed.results import Ranking
 from sbfl_fed.source.statements import split_lines
@@ -38,7 +41,7 @@ def rank(data: Loaded | Spectrum, formula: str = "fedrak", *, tests: Collection[
     wanted = [tests] if isinstance(tests, str) else tests
     if isinstance(data, Spectrum):
         return rank_spectrum(with_failures(data, wanted), formula)
-    weights = None
+    weights = None if formula in FORMULAS else project_weights(State(data.root))
     if isinstance(data.data, Run):
         chosen = choose_failures(wanted, [result.id for result in data.data.failing])
         return rank_run(data.data, formula, chosen, weights)

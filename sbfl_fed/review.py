@@ -59,16 +59,16 @@ class Review:
         regions = ranking.suspects.functions() if by == "function" else ranking.suspects.files()
         return terminal.render_regions(ranking, regions, console, top)
 
-    def explain(self, location: str, every_test: bool) -> str:
+    def explain(self, location: str, in_full: bool) -> str:
         data = self._loaded.data
         files = data.sources.keys() if isinstance(data, Run) else {place.file for place in data.places}
         file, line = parse_location(location, self._loaded.root, self._start, files)
         ranking = self._with_edit_note([file])
         if suspect := ranking.suspects.find(file, line):
-            return explanation.render(ranking, suspect, self._console, every_test=every_test)
+            return explanation.render(ranking, suspect, self._console, in_full=in_full)
         place = statement_at(data, file, line) if isinstance(data, Run) else Place(file, line, line)
         passing = passing_tests_at(data, place) if isinstance(data, Run) else []
-        return explanation.render_unranked(ranking, place, passing, self._console, every_test=every_test)
+        return explanation.render_unranked(ranking, place, passing, self._console, in_full=in_full)
 
     def _from_root(self, test: str) -> str:
         """pytest prints ids relative to the working directory, and records them relative to its root."""

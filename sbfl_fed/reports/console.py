@@ -72,6 +72,11 @@ class Console(NamedTuple):
         rows = textwrap.wrap(printable(text), max(self.width - indent, 20), break_on_hyphens=False)
         return [[(" " * indent, ""), (row, style)] for row in rows]
 
+    def hang(self, lead_in: Line, text: str) -> list[Line]:
+        """`text` wrapped to the right of `lead_in`."""
+        first, *rest = self.wrap(text, sum(len(part) for part, _ in lead_in)) or [[]]
+        return [[*lead_in, *first[1:]], *rest]
+
 
 def cells(text: str) -> int:
     if text.isascii():

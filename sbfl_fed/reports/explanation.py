@@ -5,35 +5,36 @@ from collections.abc import Iterator, Sequence
 
 from sbfl_fed.reports.console import Console, Line, clip
 from sbfl_fed.reports.phrases import coverage_phrase, first_line, plural, rerun_command
-from sbfl_fed.reports.terminal import bar, excerpt, footer, heading
+from sbfl_fed.reports.terminal import BAR_CELLS, bar, bullets, excerpt, footer, heading
 from sbfl_fed.results import Contribution, Place, Ranking, Suspect, Verdict
 
 TITLE = "fedrak: why this statement"
 CONTEXT_BEFORE, CONTEXT_AFTER = 5, 3
 MAX_STATEMENT_LINES = 20
+MAX_SIGNALS = 12
 MAX_TESTS = 10
 INDENT = 3
 
 
-def render(ranking: Ranking, suspect: Suspect, console: Console, *, every_test: bool = False) -> str:
+def render(ranking: Ranking, suspect: Suspect, console: Console, *, in_full: bool = False) -> str:
     place, tests = suspect.place, [ranking.tests[test] for test in ranking.tests_of(suspect.column)]
     indent = len(str(suspect.rank)) + 2
     leads = [lead for lead in ranking.leads if lead.place[:2] == place[:2]]
     return console.render(
         [
             console.rule(TITLE),
-            heading(suspect, console.location(place), place.function, suspect.probability, indent, console),
+            heading(suspect, console.location(place), place.function, indent, console),
             *_context(ranking, place, console),
             *_standing(ranking, suspect, console),
-            *_signals(ranking.suspects.contributions(suspect), console),
-            *_tests(tests, console, every_test),
+            *_signals(ranking.suspects.contributions(suspect), console, in_full),
+            *_tests(tests, console, in_full),
             *footer(ranking._replace(leads=leads), console),
         ]
     )
 
 
 def render_unranked(
-    ranking: Ranking, place: Place, passing: Sequence[Verdict], console: Console, *, every_test: bool = False
+    ranking: Ranking, place: Place, passing: Sequence[Verdict], console: Console, *, in_full: bool = False
 ) -> str:
     """For a line that no failing test ran."""
     return console.render(
@@ -43,7 +44,7 @@ def render_unranked(
             *_context(ranking, place, console),
             *console.wrap("No failing test ran this line, so it is not a suspect."),
             [],
-            *_tests(passing, console, every_test),
+            *_tests(passing, console, in_full),
             *footer(ranking._replace(leads=()), console),
         ]
     )
@@ -63,40 +64,43 @@ def _standing(ranking: Ranking, suspect: Suspect, console: Console) -> Iterator[
     ties = ranking.suspects.tie_size(suspect) - 1
     tied = f", tied with {plural(ties, 'other')}" if ties else ""
     yield [(f"Rank {suspect.rank:,} of {len(ranking.suspects):,}{tied}", "bold")]
-    said = {contribution.text for contribution in ranking.suspects.contributions(suspect)}
-    for reason in [coverage_phrase(suspect, ranking.tally), *(text for text in suspect.reasons if text not in said)]:
-        yield from console.wrap(reason, INDENT)
+    yield from bullets([coverage_phrase(suspect, ranking.tally), *suspect.reasons], INDENT, console)
     for number, group in enumerate(ranking.groups if len(ranking.groups) > 1 else (), 1):
         within = group.suspects.find(suspect.place.file, suspect.place.line)
         if within and within.rank < suspect.rank:
             cause = f"cause {number} of {len(ranking.groups)} ({group.tests[0].id})"
-            yield from console.wrap(f"rank {within.rank:,} for {cause}", INDENT)
+            yield from bullets([f"rank {within.rank:,} for {cause}"], INDENT, console)
     yield []
 
 
-def _signals(contributions: Sequence[Contribution], console: Console) -> Iterator[Line]:
+def _signals(contributions: Sequence[Contribution], console: Console, in_full: bool) -> Iterator[Line]:
     if not contributions:
         return
     yield [("Signals", "bold"), ("  each multiplies the score of a typical suspect", "dim")]
-    strengths = [abs(math.log(each.factor)) if each.factor > 0 else 0.0 for each in contributions]
-    for contribution, strength in zip(contributions, strengths, strict=True):
-        style = "red" if contribution.factor > 1 else "blue"
-        lead_in = [
-            (f"{'×' + format(contribution.factor, '.2f' if contribution.factor < 100 else ',.0f'):>9} ", "bold"),
-            (f"{bar(0.6 * strength / max(*strengths, 1)):<7}", style),
-        ]
-        first, *rest = console.wrap(contribution.text or contribution.signal, sum(len(text) for text, _ in lead_in))
-        yield from [[*lead_in, *first[1:]], *rest]
+    shown = sorted(contributions, key=_strength, reverse=True)
+    if not in_full and len(weaker := shown[MAX_SIGNALS:]) > 1:
+        together = math.prod(each.factor for each in weaker)
+        shown[MAX_SIGNALS:] = [Contribution("", together, f"{len(weaker)} weaker signals together; --all lists them")]
+    scale = max(*map(_strength, shown), 1)
+    for each in shown:
+        factor = "×" + format(each.factor, ".2f" if each.factor < 100 else ",.0f")
+        filled = bar(_strength(each) / scale).ljust(BAR_CELLS + 1)
+        lead_in = [(f"{factor:>8} ", "bold"), (filled, "red" if each.factor > 1 else "blue")]
+        yield from console.hang(lead_in, each.text or each.signal)
     yield []
 
 
-def _tests(tests: Sequence[Verdict], console: Console, every_test: bool) -> Iterator[Line]:
+def _strength(contribution: Contribution) -> float:
+    return abs(math.log(contribution.factor)) if contribution.factor > 0 else 0.0
+
+
+def _tests(tests: Sequence[Verdict], console: Console, in_full: bool) -> Iterator[Line]:
     failing, passing = [test for test in tests if test.failed], [test for test in tests if not test.failed]
     for kind, style, listed in (("failing", "bold red", failing), ("passing", "bold green", passing)):
         if not listed:
             continue
         yield [(f"{plural(len(listed), f'{kind} test')} ran it", style)]
-        shown = listed if every_test else listed[:MAX_TESTS]
+        shown = listed if in_full else listed[:MAX_TESTS]
         for test in shown:
             yield [(" " * INDENT + test.id, "")]
             if test.message:

@@ -12,7 +12,7 @@ from sbfl_fed.reports.phrases import (
     shorten,
     standing,
 )
-from sbfl_fed.reports.shortlist import Shortlist, shortlists
+from sbfl_fed.reports.terminal import Shortlist, shortlists
 from sbfl_fed.results import Lead, Place, Ranking, Suspect
 
 MAX_LINE = 240

@@ -18,7 +18,7 @@ from sbfl_fed.reports.phrases import (
     standing,
     tally_phrase,
 )
-from sbfl_fed.reports.shortlist import Shortlist, shortlists, unlisted_failures
+from sbfl_fed.reports.terminal import Shortlist, shortlists, unlisted_failures
 from sbfl_fed.results import Place, Ranking, Suspect, Verdict
 
 MAX_CHARACTERS = 60_000  # a GitHub comment holds 65,536

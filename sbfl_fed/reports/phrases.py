@@ -37,7 +37,9 @@ def percentage(probability: float) -> str:
 
 def figure(score: float, probability: float | None) -> str:
     """A percentage only where it is calibrated."""
-    return f"{score:.3f}" if probability is None else percentage(probability)
+    if probability is not None:
+        return percentage(probability)
+    return "<0.001" if 0 < score < 0.0005 else f"{score:.3f}"
 
 
 def standing(suspect: Suspect) -> str:

@@ -1,6 +1,7 @@
-"""The terminal report."""
+"""The terminal report. Its shortlists of suspects are also what the other short formats show."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from sbfl_fed.reports.console import Console, Line, cells, clip
 from sbfl_fed.reports.phrases import (
@@ -14,12 +15,44 @@ from sbfl_fed.reports.phrases import (
     printable,
     tally_phrase,
 )
-from sbfl_fed.reports.shortlist import Shortlist, shortlists, unlisted_failures
-from sbfl_fed.results import Lead, Place, Ranking, Region, Suspect
+from sbfl_fed.results import Group, Lead, Place, Ranking, Region, Suspect, Tally, Verdict
 
 TITLE = "fedrak: where to look"
 MAX_STATEMENT_LINES = 4
-BAR_CELLS = 10
+BAR_CELLS = 8
+MAX_GROUPS = 6
+MIN_GROUP_ROWS = 3
+
+
+class Shortlist(NamedTuple):
+    title: str  # empty where the failures seem to have one cause
+    tests: tuple[Verdict, ...]
+    tally: Tally  # counts only these failing tests
+    suspects: list[Suspect]
+    hidden_ties: int  # statements that tie with the last one shown
+
+
+def shortlists(ranking: Ranking, top: int) -> list[Shortlist]:
+    if len(ranking.groups) < 2:
+        whole = Group(tuple(test for test in ranking.tests if test.failed), ranking.suspects)
+        return [_shortlist("", whole, ranking.tally, top)]
+    groups = ranking.groups[:MAX_GROUPS]
+    rows = min(top, max(top // len(groups), MIN_GROUP_ROWS))
+    return [
+        _shortlist(f"Cause {number} of {len(ranking.groups)}", group, ranking.tally, rows)
+        for number, group in enumerate(groups, 1)
+    ]
+
+
+def unlisted_failures(ranking: Ranking) -> int:
+    """Failing tests whose group has no shortlist."""
+    return sum(len(group.tests) for group in ranking.groups[MAX_GROUPS:])
+
+
+def _shortlist(title: str, group: Group, tally: Tally, rows: int) -> Shortlist:
+    shown = group.suspects.top(rows)
+    hidden = group.suspects.tie_size(shown[-1]) - sum(each.rank == shown[-1].rank for each in shown) if shown else 0
+    return Shortlist(title, group.tests, tally._replace(failed=len(group.tests)), shown, hidden)
 
 
 def render(ranking: Ranking, console: Console, top: int, *, hint: bool = True) -> str:
@@ -34,11 +67,9 @@ def render_regions(ranking: Ranking, regions: Sequence[Region], console: Console
     shown = regions[:top]
     lines = [console.rule(TITLE)]
     indent, digits = _columns([region.rank for region in shown], [region.best for region in shown])
-    calibrated = any(suspect.probability is not None for suspect in ranking.suspects.top(1))
     for region in shown:
         where = console.path(region.file) + (f":{region.line}" if region.function else "")
-        chance = region.score if calibrated else None
-        lines.append(heading(region, where, region.function, chance, indent, console))
+        lines.append(heading(region, where, region.function, indent, console))
         source = ranking.source_lines(region.file)
         lines += list(_one_line(source, region.best, indent, digits, console)) or console.wrap(
             f"most suspect at line {region.best.line}", indent, "dim"
@@ -87,12 +118,12 @@ def _rows(ranking: Ranking, shortlist: Shortlist, console: Console) -> Iterator[
     indent, digits = _columns([suspect.rank for suspect in shown], [suspect.place for suspect in shown])
     for position, suspect in enumerate(shown):
         place, source = suspect.place, ranking.source_lines(suspect.place.file)
-        yield heading(suspect, console.location(place), place.function, suspect.probability, indent, console)
+        yield heading(suspect, console.location(place), place.function, indent, console)
         if position == 0 and not suspect.tied:
             before = place.line > 1 and "".join(source[place.line - 2 : place.line - 1]).strip() != ""
             last = min(place.end_line, place.line + MAX_STATEMENT_LINES - 1)
             yield from excerpt(source, place, range(place.line - before, last + 1), indent, digits, console)
-            yield from console.wrap(" · ".join([coverage_phrase(suspect, shortlist.tally), *suspect.reasons]), indent)
+            yield from bullets([coverage_phrase(suspect, shortlist.tally), *suspect.reasons], indent, console)
             yield from [[]] * (len(shown) > 1)
         else:
             yield from _one_line(source, place, indent, digits, console)
@@ -104,16 +135,21 @@ def _rows(ranking: Ranking, shortlist: Shortlist, console: Console) -> Iterator[
     yield []
 
 
-def heading(
-    ranked: Suspect | Region, where: str, function: str, chance: float | None, indent: int, console: Console
-) -> Line:
+def heading(ranked: Suspect | Region, where: str, function: str, indent: int, console: Console) -> Line:
     """`where` is never cut, so that it stays clickable."""
+    chance = ranked.probability if isinstance(ranked, Suspect) else None
     rank, where = f"{ranked.rank}{'=' * ranked.tied}".ljust(indent), printable(where)
-    filled, number = "" if chance is None else bar(chance) + " ", figure(ranked.score, chance).rjust(3)
-    room = console.width - cells(rank + where + filled + number) - 1
+    number, filled = figure(ranked.score, chance).rjust(3), "" if chance is None else f" {bar(chance)}"
+    room = console.width - cells(rank + where + number) - 1 - bool(filled) * (BAR_CELLS + 1)
     function = clip(f"  in {function}", room) if room > 8 and function else ""
     gap = " " * max(room - cells(function) + 1, 1)
-    return [(rank, "bold"), (where, "bold cyan"), (function + gap, ""), (filled, "red"), (number, "bold")]
+    filled = filled if room >= 0 else ""
+    return [(rank, "bold"), (where, "bold cyan"), (function + gap, ""), (number, "bold"), (filled, "red")]
+
+
+def bullets(texts: Sequence[str], indent: int, console: Console) -> Iterator[Line]:
+    for text in texts:
+        yield from console.hang([(" " * indent + "· ", "dim")], text)
 
 
 def bar(share: float) -> str:

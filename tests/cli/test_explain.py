@@ -1,3 +1,5 @@
+import math
+import re
 import shlex
 
 import pytest
@@ -22,6 +24,13 @@ def test_it_shows_context_and_tests_and_a_command_that_works_from_here(fedrak, s
 @pytest.mark.parametrize("location", ["./shop/pricing.py:21:5", "shop\\pricing.py:21", "{shop}/shop/pricing.py:21:"])
 def test_a_location_may_be_pasted_in_any_usual_form(fedrak, shop, location):
     assert "Rank 1 of" in fedrak("explain", location.format(shop=shop)).stdout
+
+
+def test_weaker_signals_are_summed_up_until_all_are_asked_for(fedrak):
+    brief, full = (fedrak("explain", "shop/pricing.py:21", *flags).stdout for flags in ([], ["--all"]))
+    few, every = ([float(factor) for factor in re.findall(r"×([\d.]+)", text)] for text in (brief, full))
+    assert 0 < len(few) < len(every)
+    assert math.prod(few) == pytest.approx(math.prod(every), rel=0.1)
 
 
 def test_a_line_that_only_passing_tests_ran_lists_them(fedrak):

@@ -5,6 +5,9 @@ import sys
 import pytest
 
 from sample_runs import copy_shop, recorded_shop, run_pytest
+from sbfl_fed.project.state import State
+from sbfl_fed.ranking.signals import NAMES
+from sbfl_fed.ranking.weights import Weights, save_weights
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +25,15 @@ def test_the_last_run_ranks_exactly_as_the_plugin_did(fedrak, shop):
     assert report(shop / "again.json") == report(shop / "plugin.json")
     assert done.stdout.startswith("─")
     assert done.stdout in (shop / "plugin.txt").read_text("utf-8")
+
+
+def test_the_projects_tuned_weights_are_used(fedrak, shop):
+    save_weights(Weights(signals=dict.fromkeys(NAMES, -0.5)), State(shop).ranking_weights)
+    shipped = report(shop / "plugin.json")
+    run_pytest(shop, "--fedrak", "--fedrak-report=json=plugin.json")
+    fedrak("rank", "--report", "json=again.json")
+    assert report(shop / "again.json") == report(shop / "plugin.json")
+    assert report(shop / "again.json")["statements"] != shipped["statements"]
 
 
 def test_from_a_subfolder_paths_and_test_ids_start_there(fedrak, shop):

@@ -24,7 +24,7 @@ def test_each_cause_gets_its_own_list():
         "1  m.py:2  in add                                      1.000\n"
         "     1 │ def add(a, b):\n"
         "   ❯ 2 │     return a - b\n"
-        "   run by both failing tests and 0 of 1 passing\n"
+        "   · run by both failing tests and 0 of 1 passing\n"
         "\n"
         "Cause 2 of 2: t.py::test_half\n"
         "assert 1 == 2\n"
@@ -33,7 +33,7 @@ def test_each_cause_gets_its_own_list():
         "   ❯ 7 │ return (\n"
         "     8 │     a / 3\n"
         "     9 │ )\n"
-        "   run by the failing test and 0 of 1 passing\n"
+        "   · run by the failing test and 0 of 1 passing\n"
         "\n"
         "2  m.py:6  in half                                     0.707\n"
         "     6 │ a += 0\n"
@@ -52,7 +52,7 @@ def test_ties_are_marked_and_the_hidden_ones_counted():
 
 def test_a_percentage_appears_only_with_a_calibrated_chance():
     assert "%" not in terminal.render(two_causes(), Console(), 10)
-    assert re.search(r"█+▏? 61%\n", terminal.render(nasty_ranking(), Console(), 10))
+    assert re.search(r" 61% ████▉\n", terminal.render(nasty_ranking(), Console(), 10))
 
 
 @pytest.mark.parametrize("colour", [False, True])

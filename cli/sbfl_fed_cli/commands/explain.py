@@ -11,7 +11,7 @@ def explain(
     inputs: Inputs = None,
     formula: Formula = None,
     tests: Tests = None,
-    every_test: Annotated[bool, typer.Option("--all", help="List every test that ran it, not the first ten.")] = False,
+    in_full: Annotated[bool, typer.Option("--all", help="List every signal and test, not only the first.")] = False,
     junit: Junit = None,
 ) -> None:
     """Show why a statement ranks where it does, and its tests.
@@ -21,4 +21,4 @@ def explain(
       fedrak explain shop/pricing.py:21
       fedrak explain pricing.py:21 --test test_coupons --all
     """
-    sys.stdout.write(open_review(inputs, junit, tests, formula=formula).explain(location, every_test))
+    sys.stdout.write(open_review(inputs, junit, tests, formula=formula).explain(location, in_full))

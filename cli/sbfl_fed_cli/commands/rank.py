@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from enum import StrEnum
@@ -76,7 +77,10 @@ def rank(
 
 def open_review(inputs: list[Path] | None, junit: list[Path] | None, tests: list[str] | None, **flags: Any) -> "Review":
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads costs more than a ranking
+    gc.disable()  # syntax trees live until the command ends, and rescanning them triples its time
     from sbfl_fed.reports.console import Console
     from sbfl_fed.review import Review
 
-    return Review(inputs or (), junit or (), tests or (), Console.of(sys.stdout), **flags)
+    review = Review(inputs or (), junit or (), tests or (), Console.of(sys.stdout), **flags)
+    gc.freeze()  # nor at exit
+    return review

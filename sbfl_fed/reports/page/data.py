@@ -19,7 +19,7 @@ from sbfl_fed.reports.phrases import (
 from sbfl_fed.results import Matrix, Place, Ranking, Region, Suspect, Suspects, Verdict
 
 GROUP_ROWS = 2000  # the view of all failures lists every statement
-WITH_SIGNALS = 500
+WITH_SIGNALS = 200
 MAX_LINE = 1000
 
 Item = TypeVar("Item", bound=Hashable)

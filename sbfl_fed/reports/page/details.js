@@ -1,5 +1,6 @@
 // What is known about the selected line: its standing, the evidence, and its tests.
 
+const SIGNALS_AT_FIRST = 4;
 const TESTS_AT_FIRST = 8;
 const TESTS_AT_A_TIME = 500;
 const RERUN_TESTS = 10;
@@ -35,7 +36,7 @@ function standing(view, row, place) {
     el(
       "div.figures",
       figure(`#${counted(view.rank[row])}`, `${isTied(view, row) ? "tied, " : ""}of ${counted(view.total)}`),
-      figure(view.figure(view.value[row]), view.calibrated ? "likely" : "score"),
+      figure(view.figure(view, row), view.calibrated ? "likely" : "score"),
       figure(`${counted(view.failed[row])}/${counted(view.tests.length)}`, "failing"),
       figure(`${counted(view.passed[row])}/${counted(data.tally.passed)}`, "passing"),
     ),
@@ -43,20 +44,26 @@ function standing(view, row, place) {
 }
 
 function evidence(view, row) {
-  const signals = view.signals[row] ?? [];
-  const reasons = data.reasons[view.reasons[row]].filter((reason) => !signals.some(([text]) => text === reason));
-  if (!signals.length && !reasons.length) return null;
   const strength = (factor) => Math.abs(Math.log(factor || 1));
-  const strongest = Math.max(1, ...signals.map(([, factor]) => strength(factor)));
+  const signals = (view.signals[row] ?? []).toSorted((a, b) => strength(b[1]) - strength(a[1]));
+  const [strong, weak] = [signals.slice(0, SIGNALS_AT_FIRST), signals.slice(SIGNALS_AT_FIRST)];
+  const reasons = data.reasons[view.reasons[row]].filter((reason) => !strong.some(([text]) => text === reason));
+  if (!signals.length && !reasons.length) return null;
+  const scale = Math.max(0.7, ...strong.map(([, factor]) => strength(factor)));
   const signal = ([text, factor]) =>
     el(
       factor < 1 ? "li.signal.lowers" : "li.signal",
       { title: "Multiplies the score, relative to a typical suspect" },
       el("b", `×${factor.toFixed(factor < 10 ? 2 : 0)}`),
-      el("span.meter", { "--share": strength(factor) / strongest }),
+      el("span.meter", { "--share": strength(factor) / scale }),
       el("span", quoted(data.texts[text])),
     );
-  return section("Evidence", el("ul.reasons", reasons.map((text) => el("li", quoted(data.texts[text])))), el("ul", signals.map(signal)));
+  return section(
+    "Evidence",
+    el("ul.reasons", reasons.map((text) => el("li", quoted(data.texts[text])))),
+    el("ul", strong.map(signal)),
+    weak.length && el("details.weaker", el("summary.quiet", plural(weak.length, "weaker signal")), el("ul", weak.map(signal))),
+  );
 }
 
 // Reasons put names between backticks.

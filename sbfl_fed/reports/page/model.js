@@ -36,18 +36,20 @@ class View {
     return this.#rows[place] ?? -1;
   }
 
-  figure(value) {
-    if (!this.calibrated) return value.toFixed(3);
+  // Only statements have calibrated chances.
+  figure(rows, row) {
+    const value = rows.value[row];
+    if (!rows.calibrated) return value > 0 && value < 0.0005 ? "<0.001" : value.toFixed(3);
     return value < 0.005 ? "<1%" : `${Math.round(Math.min(value, 0.99) * 100)}%`;
   }
 
   share(rows, row) {
-    return clamp(rows.value[row] / (this.calibrated ? 1 : Math.max(rows.value[0], 1)), 0, 1);
+    return clamp(rows.value[row] / Math.max(rows.value[0], 1), 0, 1);
   }
 
-  // Chances fall off steeply and formulas' scores slowly, so each is bent to use the whole colour range.
+  // The default formula's scores fall off steeply and the others' slowly, so each is bent to use the whole colour range.
   heat(rows, row) {
-    return clamp(rows.value[row] / rows.value[0] || 0, 0, 1) ** (this.calibrated ? 0.5 : 3);
+    return clamp(rows.value[row] / rows.value[0] || 0, 0, 1) ** (data.formula === "fedrak" ? 0.5 : 3);
   }
 }
 

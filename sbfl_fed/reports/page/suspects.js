@@ -66,7 +66,7 @@ class SuspectList {
       { "--heat": view.heat(ranking, row), "--share": view.share(ranking, row), title: path },
       el("span.rank", rankLabel(ranking, row)),
       el("span.where", el("span.quiet.clip", folder), el("b.clip", name)),
-      el("span.value", view.figure(ranking.value[row])),
+      el("span.value", view.figure(ranking, row)),
       el("code.quiet.clip", below),
       el("span.meter"),
     );

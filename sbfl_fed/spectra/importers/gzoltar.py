@@ -25,7 +25,9 @@ CURRENT, OLDER = Names("spectra.csv", "matrix.txt", "tests.csv"), Names("spectra
 CURRENT_STATEMENT = re.compile(r"(?:([^$#]*)\$)?([^#]+)#([^(]*\(.*\)):(\d{1,9})(?:[;,].*)?")
 # org.shop.Cart$Line#42, perhaps with a score after it
 OLDER_STATEMENT = re.compile(r"(?:([^$#]*)\.)?([^.#]+)#()(\d{1,9})(?:[;,].*)?")
-TEST = re.compile(r"(.*?),(PASS|FAIL)(?:,\d*(?:,(.*))?)?")  # GZoltar quotes nothing, so this is not CSV
+# name,outcome,runtime,stacktrace. GZoltar leaves the commas in names and traces unquoted, so this is not CSV.
+TEST = re.compile(r'"?(.*?)"? ?([,;\t])[ "]{0,3}(PASS|FAIL)[ "]{0,3}(?:\2.*?(?:\2 ?"?(.*?)"?)?)?', re.IGNORECASE)
+HEADER = re.compile(r'"?(name|component)"?([,;\t]|$)', re.IGNORECASE)
 STACK_FRAME = re.compile(r"\sat [\w.$/<>]+\(")
 SOURCE_FOLDERS = ("src/main/java", "src/java", "src", "source", "src/test/java", "")
 MAX_LIST_BYTES = 512 << 20
@@ -68,7 +70,7 @@ def _lines(path: Path) -> list[tuple[int, str]]:
     check_size(path, MAX_LIST_BYTES)
     texts = path.read_text("utf-8-sig", "replace").split("\n")
     lines = [(number, text.strip()) for number, text in enumerate(texts, 1) if text.strip()]
-    return lines[1:] if lines and lines[0][1].lower().partition(",")[0] in ("name", "component") else lines
+    return lines[1:] if lines and HEADER.match(lines[0][1]) else lines
 
 
 def _places(path: Path) -> list[Place]:
@@ -114,12 +116,15 @@ def _verdicts(path: Path, failed: Sequence[bool], matrix: Path) -> list[Verdict]
         # The older layout may list test classes, which are not the matrix's rows.
         return [Verdict(f"test {number}", failing) for number, failing in enumerate(failed, 1)]
     if len(listed) != len(failed):
+        for number, text in lines:
+            if not TEST.fullmatch(text):
+                raise InputError(f"{path}, line {number}: {text[:80]!r} is not a name and then PASS or FAIL. {AGAIN}")
         raise InputError(f"{path} lists {len(listed):,} tests, but {matrix} has {len(failed):,} rows. {AGAIN}")
     verdicts = []
     for (number, match), failing in zip(listed, failed, strict=True):
-        if (match[2] == "FAIL") != failing:
-            raise InputError(f"{path}, line {number} says {match[2]}, but its row in {matrix} does not. {AGAIN}")
-        verdicts.append(Verdict(match[1], failing, STACK_FRAME.split((match[3] or "")[:MAX_MESSAGE], maxsplit=1)[0]))
+        if (match[3].upper() == "FAIL") != failing:
+            raise InputError(f"{path}, line {number} says {match[3]}, but its row in {matrix} does not. {AGAIN}")
+        verdicts.append(Verdict(match[1], failing, STACK_FRAME.split((match[4] or "")[:MAX_MESSAGE], maxsplit=1)[0]))
     return verdicts
 
 

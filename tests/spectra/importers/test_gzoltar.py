@@ -69,6 +69,7 @@ def test_java_source_is_shown_where_it_is_found(tmp_path):
         ("matrix.txt", "1 1 0 0 +\n" * 3, "line 2 says FAIL"),
         ("spectra.csv", CURRENT["spectra.csv"][:-6], "line 5: .* does not name a line"),
         ("tests.csv", "name,outcome\n", "lists 0 tests"),
+        ("tests.csv", "name,outcome\nCartTest#add,FA", "line 2: .* is not a name and then PASS or FAIL"),
     ],
 )
 def test_damage_is_refused_with_the_file_and_the_cause(tmp_path, name, text, cause):
