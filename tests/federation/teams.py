@@ -23,6 +23,8 @@ from sbfl_fed.federation.server import roster
 from sbfl_fed.federation.server.folder import ServerFolder
 from sbfl_fed.federation.server.store import Store
 from sbfl_fed.project.state import State
+from sbfl_fed.ranking.signals import NAMES
+from sbfl_fed.tuning.faults import Fault, keep_fault
 
 WATCHED = [sys.executable, str(Path(__file__).with_name("watched.py"))]
 METRICS = ("loc", "wmc", "cbo", "rfc", "lcom", "dit")
@@ -91,6 +93,16 @@ def write_table(path, seed, rows=400, metrics=METRICS, cause="cbo", prefix="modu
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("\n".join(lines) + "\n")
     return path
+
+
+def keep_faults(project, numbers, tell=NAMES[0]):
+    """Known faults in which one signal marks the faulty statement. The same number gives the same fault."""
+    for number in numbers:
+        rng = np.random.default_rng(number)
+        values, faulty = 0.2 * rng.random((12, len(NAMES))), np.arange(12) == 0
+        values[:, NAMES.index(tell)] = faulty
+        keep_fault(State(project), Fault(f"{number:016x}", values, rng.uniform(0.5, 1, 12), faulty))
+    return project
 
 
 def join(invite, project, table=None, epsilon=4.2, **options):

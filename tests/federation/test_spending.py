@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from federation.teams import join, write_table
+from federation.teams import join, keep_faults, write_table
 from sbfl_fed.federation.member.spending import Spending
 from sbfl_fed.federation.models import MODELS
 from sbfl_fed.federation.models.defect import Rows
 from sbfl_fed.federation.models.interface import held_back
 from sbfl_fed.federation.protocol import Turns
-from sbfl_fed.privacy.ledger import Ledger
+from sbfl_fed.privacy.ledger import Ledger, mark_records
 from sbfl_fed.tables.reading import read_table
 
 
@@ -44,6 +44,20 @@ def test_a_machine_that_starts_empty_or_from_an_old_cache_spends_nothing_again(s
     assert f"from {releasable(table, 100)} rows" in join(invite, tmp_path / "empty", table)
     assert "another machine" in join(invite, tmp_path / "old cache", table)
     assert server.updates("cached") == 2
+
+
+def test_each_laptops_faults_reach_the_team_once(server, tmp_path):
+    def sendable(numbers):
+        return int((~held_back(mark_records(f"{number:016x}".encode() for number in numbers))).sum())
+
+    invite = server.invite("laptops")
+    assert f"from {sendable(range(8))} faults" in join(invite, keep_faults(tmp_path / "a", range(8)))
+    assert f"from {sendable(range(8, 16))} faults" in join(invite, keep_faults(tmp_path / "b", range(4, 16)))
+    assert "no new faults" in join(invite, keep_faults(tmp_path / "a", range(16)))
+    assert "no new faults" in join(invite, keep_faults(tmp_path / "empty", range(16)))
+    # Another invite cannot open the sealed list, so its machine presumes the worst.
+    assert "the same invite" in join(server.invite("laptops"), keep_faults(tmp_path / "c", range(20)))
+    assert server.updates("laptops") == 2
 
 
 def test_machines_that_start_together_send_one_release(server, tmp_path):

@@ -35,9 +35,10 @@ def join(
         from sbfl_fed.federation.models.interface import Sources
         from sbfl_fed.privacy.releases import DEFAULT_EPSILON
         from sbfl_fed.project.state import State, find_root
+        from sbfl_fed_cli.progress import progress_bar
 
     state = State(find_root(Path.cwd()))
-    sources = Sources(state, table, label, lambda line: typer.echo(line, err=dry_run))
+    sources = Sources(state, table, label, lambda line: typer.echo(line, err=dry_run), progress_bar)
     epsilon = DEFAULT_EPSILON if epsilon is None else epsilon
     if go_back and dry_run:
         raise InputError("--go-back sends nothing, so it has no --dry-run. Leave one of them out.")

@@ -19,7 +19,6 @@ from sbfl_fed.mining.repository import open_repository
 from sbfl_fed.privacy.laplace import Floats, Integers
 from sbfl_fed.privacy.ledger import Marks, mark_records
 from sbfl_fed.privacy.releases import release_episodes
-from sbfl_fed.reports.defects.output import progress_bar
 from sbfl_fed.tables.reading import read_table
 from sbfl_fed.tables.table import Table
 from sbfl_fed.tables.vocabulary import letters_and_digits
@@ -27,9 +26,10 @@ from sbfl_fed.tables.vocabulary import letters_and_digits
 EPISODE_ROWS = 16
 MOST_EPISODES = 2000  # past this the noise is negligible, and more of them only take time
 CLIP = 0.5
-SIGNAL = 0.015
-RATE = 28.0
+SIGNAL = 0.01
+RATE = 18.0
 TRAIT_RATE = 1 / 8  # of `RATE`: a trait's weight moves every column at once
+COMMON_SHARE = 0.8
 JUDGING_ROWS = 5  # of each class
 
 shipped = cache(load_model)
@@ -55,6 +55,16 @@ def shared_names(metrics: tuple[str, ...]) -> list[str]:
     for metric in metrics:
         names.update([name for name in parameters_of([metric]) if name in known and not name.startswith("trait:")][-1:])
     return sorted(names) or [name for name in parameters_of(()) if name in known]
+
+
+def sharpen(gradients: Floats) -> Floats:
+    """Spends each episode's whole clipping bound, and most of it on the columns that stand out from the rest.
+
+    What all columns have in common mostly rescales the risks, and small values cannot outgrow the noise.
+    """
+    distinct = gradients - COMMON_SHARE * gradients.mean(axis=1, keepdims=True)
+    squared = distinct * np.abs(distinct)
+    return np.asarray(CLIP * squared / np.maximum(np.abs(squared).sum(axis=1, keepdims=True), 1e-300))
 
 
 def identify_rows(table: Table) -> list[bytes]:
@@ -85,7 +95,8 @@ class Rows:
         columns = [model.names.index(name) for name in names]
 
         def gradients_of(episodes: list[Integers]) -> Floats:
-            return np.array([episode_gradient(model, table.take(rows), rng)[columns] for rows in episodes])
+            gradients = np.array([episode_gradient(model, table.take(rows), rng)[columns] for rows in episodes])
+            return sharpen(gradients) if math.isfinite(epsilon) else gradients
 
         release = release_episodes(len(table), gradients_of, EPISODE_ROWS, MOST_EPISODES, CLIP, epsilon)
         return dict(zip(names, release.total[:, None], strict=True)), release.count
@@ -110,7 +121,7 @@ def gather(sources: Sources) -> Records | None:
         table.require_both_classes()
         return Rows.of(table, math.inf)
     try:
-        with progress_bar("Reading history") as progress:
+        with sources.progress("Reading history") as progress:
             repository = open_repository(sources.state.root, progress)
             table = repository.modules_at(repository.cutoff_before(repository.head), fixed_until=repository.head)
     except FedrakError as error:  # a member may well bring faults alone

@@ -1,6 +1,7 @@
 """What the federation needs of a model, and of the records that one codebase holds for it."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.federation.aggregation import Descent
 from sbfl_fed.federation.arrays import LARGEST_WEIGHT, Lists, Named, find_flaw, from_lists
+from sbfl_fed.mining.history import Progress
 from sbfl_fed.privacy.ledger import Marks
 from sbfl_fed.project.state import State
 
@@ -54,6 +56,7 @@ class Sources:
     table: Path | None = None
     label: str | None = None
     say: Callable[[str], None] = lambda line: None
+    progress: Callable[[str], AbstractContextManager[Progress | None]] = lambda stage: nullcontext()
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,110 @@
+"""The ranking model in the federation: members send gradients of their faults, and personalise what comes back."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from sbfl_fed.federation.aggregation import Descent
+from sbfl_fed.federation.arrays import Named, flatten
+from sbfl_fed.federation.models.interface import Chosen, FederatedModel, Records, Sources
+from sbfl_fed.privacy.laplace import Floats
+from sbfl_fed.privacy.ledger import Marks, mark_records
+from sbfl_fed.privacy.releases import release_records
+from sbfl_fed.ranking.signals import FAMILIES, NAMES
+from sbfl_fed.ranking.weights import MAX_WEIGHT, SHIPPED, load_weights, save_weights
+from sbfl_fed.tuning.faults import Fault, load_faults
+from sbfl_fed.tuning.gradient import fault_gradients
+from sbfl_fed.tuning.quality import reciprocal_ranks
+from sbfl_fed.tuning.search import personalise
+from sbfl_fed.tuning.training import in_families
+
+CLIP = 1.0
+SIGNAL = 0.15
+FAMILY_RATE, SIGNAL_RATE = 3.0, 1.5
+JUDGING_FAULTS = 5
+
+# Noise drowns a few faults' gradient if it is spread over every signal. So the team's model has one more weight for
+# each family of signals, which moves the whole family, and a noised release speaks of those weights alone.
+FAMILY_ROWS = {
+    f"family:{family}": in_families(family) / math.sqrt(len(signals))
+    for family, signals in FAMILIES.items()
+    if family != "probes"  # these are weighed only in runs that were probed, by weights that stay as shipped
+}
+SIGNAL_ROWS = {
+    name: row for name, row in zip(NAMES, np.eye(len(NAMES)), strict=True) if not row @ in_families("probes")
+}
+
+
+def named(vector: Floats) -> Named:
+    """The team's model for these signal weights."""
+    return dict(zip(NAMES, vector[:, None], strict=True)) | {name: np.zeros(1) for name in FAMILY_ROWS}
+
+
+def signal_weights(weights: Named) -> Floats:
+    vector = np.concatenate([weights[name] for name in NAMES])
+    return vector + np.sum([weights[name] * row for name, row in FAMILY_ROWS.items()], axis=0)
+
+
+def start() -> Named:
+    return named(load_weights().vector(NAMES))
+
+
+def step(weights: Named, gradient: Floats, version: int) -> Floats:
+    rates = np.array([FAMILY_RATE if name in FAMILY_ROWS else SIGNAL_RATE for name in weights])
+    return flatten(weights, weights) - rates / math.sqrt(1 + version / 5) * gradient
+
+
+@dataclass(frozen=True, eq=False)
+class Faults:
+    faults: Sequence[Fault]
+    as_of: float = math.inf
+
+    @cached_property
+    def marks(self) -> Marks:
+        return mark_records(fault.id.encode() for fault in self.faults)
+
+    def release(self, weights: Named, chosen: Chosen, epsilon: float) -> tuple[Named, int]:
+        rows = FAMILY_ROWS if math.isfinite(epsilon) else SIGNAL_ROWS
+        vector = signal_weights(weights)
+        gradients = np.array([fault_gradients([fault], vector)[0] for fault in compress(self.faults, chosen)])
+        release = release_records(gradients @ np.array(list(rows.values())).T, CLIP, epsilon)
+        return dict(zip(rows, release.total[:, None], strict=True)), release.count
+
+    def personalise(self, weights: Named, chosen: Chosen) -> Named:
+        faults = list(compress(self.faults, chosen))
+        return named(personalise(signal_weights(weights), faults)) if faults else weights
+
+    def suffice(self, chosen: Chosen) -> bool:
+        return bool(chosen.sum() >= JUDGING_FAULTS)
+
+    def quality(self, path: Path | None, chosen: Chosen) -> float:
+        vector = load_weights(path or SHIPPED).vector(NAMES)
+        return float(reciprocal_ranks(list(compress(self.faults, chosen)), vector).mean())
+
+
+def gather(sources: Sources) -> Records | None:
+    distinct = {fault.id: fault for fault in load_faults(sources.state)}
+    return Faults(list(distinct.values())) if distinct else None
+
+
+def write(weights: Named, path: Path) -> None:
+    save_weights(load_weights().with_vector(NAMES, signal_weights(weights).clip(-MAX_WEIGHT, MAX_WEIGHT)), path)
+
+
+RANKING = FederatedModel(
+    name="ranking",
+    noun="fault",
+    measure="mean reciprocal rank",
+    fewest=1,
+    shares_marks=True,
+    descent=Descent(CLIP, 1, SIGNAL, step),
+    start=start,
+    gather=gather,
+    path=lambda state: state.ranking_weights,
+    write=write,
+)
