@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
+ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")  # differs between runs, and its letters are no words
 PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|(?<!s)s)$")
 STRING = re.compile(r"""\"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'""")
@@ -42,7 +43,7 @@ def identifier_words(identifier: str) -> tuple[str, ...]:
 
 
 def words_in(text: str) -> set[str]:
-    return {word for identifier in IDENTIFIER.findall(text) for word in identifier_words(identifier)}
+    return {word for identifier in IDENTIFIER.findall(ADDRESS.sub("", text)) for word in identifier_words(identifier)}
 
 
 def strings_in(text: str) -> set[str]:
