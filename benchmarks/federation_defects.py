@@ -42,15 +42,15 @@ def score(weights: Named, table: Table, seed: int) -> list[float]:
     return [auc(table.labels, unadapted_scores(model, table)), auc(table.labels[unknown], adapted[unknown])]
 
 
-def measure(tables: list[Table], setting: Setting | None, repeats: int) -> Floats:
+def measure(tables: list[Table], start: Named, setting: Setting | None, repeats: int) -> Floats:
     """For each table, the two scores averaged over the repeats. No setting means no federation."""
     members, scores = [Rows.of(table, math.inf) for table in tables], np.zeros((len(tables), 2))
     for fold in range(FOLDS):
         others = [member for at, member in enumerate(members) if at % FOLDS != fold]
-        weights = untrained()
+        weights = start
         for seed in range(repeats):
             if setting and (seed == 0 or setting != OPEN):  # ten nights without noise hardly vary
-                weights = federate(DEFECT, untrained(), others, setting, np.random.default_rng(seed))
+                weights = federate(DEFECT, start, others, setting, np.random.default_rng(seed))
             scores[fold::FOLDS] += [score(weights, table, seed) for table in tables[fold::FOLDS]]
     return scores / repeats
 
@@ -59,15 +59,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--shipped", action="store_true", help="start from the shipped weights, to see any harm")
     options = parser.parse_args()
     paths = [path for path in sorted(options.data.glob("tables/*/*")) if path.parent.name != "nasa_original"]
     tables = [read_table(path) for path in paths]
+    start = DEFECT.start() if options.shipped else untrained()
     ones = np.ones(len(tables))
-    local = measure(tables, None, options.repeats)
+    local = measure(tables, start, None, options.repeats)
     print("| Weights | AUC, no labels | Gain | AUC, 20 labels | Gain |\n|---|---|---|---|---|")
     print(f"| Local only | {local[:, 0].mean():.3f} | | {local[:, 1].mean():.3f} | |")
-    for setting in (*PRIVACY, *rule_settings()):
-        scores = measure(tables, setting, options.repeats)
+    for setting in [Setting()] if options.shipped else (*PRIVACY, *rule_settings()):
+        scores = measure(tables, start, setting, options.repeats)
         cells = " | ".join(f"{scores[:, at].mean():.3f} | {gain(scores[:, at], local[:, at], ones)}" for at in range(2))
         print(f"| {setting.title} | {cells} |", flush=True)
 

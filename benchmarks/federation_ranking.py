@@ -14,6 +14,7 @@ import numpy as np
 
 from federation_rounds import PRIVACY, Setting, federate, gain, rule_settings
 from recorded_bugs import recorded_bugs
+from sbfl_fed.federation.arrays import Named
 from sbfl_fed.federation.models.interface import held_back
 from sbfl_fed.federation.models.ranking import RANKING, Faults, named, signal_weights
 from sbfl_fed.privacy.laplace import Floats
@@ -22,7 +23,6 @@ from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.quality import reciprocal_ranks
 
 FOLDS = 5
-UNTRAINED = named(np.zeros(len(NAMES)))
 
 Projects = dict[str, list[Fault]]
 
@@ -37,12 +37,12 @@ def splits(projects: Projects, repeats: int) -> Iterator[tuple[Projects, Project
             yield known, {name: [f for f in faults if folds[f.id] == fold] for name, faults in projects.items()}
 
 
-def measure(projects: Projects, setting: Setting | None, repeats: int, *, personalised: bool) -> Floats:
+def measure(projects: Projects, start: Named, setting: Setting | None, repeats: int, *, personalised: bool) -> Floats:
     """Sums of reciprocal ranks for each project: of the weights as they arrive, and after personalising them."""
     sums, rng = np.zeros((len(projects), 2)), np.random.default_rng(0)
     for known, hidden in splits(projects, repeats):
         members = {name: Faults(faults) for name, faults in known.items()}
-        team = federate(RANKING, UNTRAINED, list(members.values()), setting, rng) if setting else UNTRAINED
+        team = federate(RANKING, start, list(members.values()), setting, rng) if setting else start
         for at, (name, member) in enumerate(members.items()):
             if hidden[name]:
                 # Working alone, a project has no reason to hold faults back.
@@ -57,6 +57,7 @@ def main() -> None:
     parser.add_argument("runs", type=Path)
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--shipped", action="store_true", help="start from the shipped weights, to see any harm")
     options = parser.parse_args()
     projects: Projects = {}
     bugs: dict[str, int] = {}
@@ -65,12 +66,13 @@ def main() -> None:
         projects.setdefault(bug.project, []).extend([fault] if fault else [])
         bugs[bug.project] = bugs.get(bug.project, 0) + 1
     sizes = np.array(list(bugs.values()), dtype=float)
-    local = measure(projects, None, options.repeats, personalised=True)
+    start = RANKING.start() if options.shipped else named(np.zeros(len(NAMES)))
+    local = measure(projects, start, None, options.repeats, personalised=True)
     print(f"{sizes.sum():.0f} bugs, {len(sizes)} members")
     print("| Weights | MRR, no faults of its own | Gain | MRR, personalised | Gain |\n|---|---|---|---|---|")
     print("| Local only | {:.3f} | | {:.3f} | |".format(*local.sum(axis=0) / sizes.sum()))
-    for setting in (*PRIVACY, *rule_settings()):
-        scores = measure(projects, setting, options.repeats, personalised=setting in PRIVACY)
+    for setting in [Setting()] if options.shipped else (*PRIVACY, *rule_settings()):
+        scores = measure(projects, start, setting, options.repeats, personalised=setting in PRIVACY)
         cells = [
             f"{scores[:, at].sum() / sizes.sum():.3f} | {gain(scores[:, at], local[:, at], sizes)}" for at in range(2)
         ]

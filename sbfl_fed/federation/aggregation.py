@@ -22,6 +22,11 @@ class Descent:
     step: Callable[[Named, Floats, int], Floats]  # weights, gradient and version give the next weights
 
 
+def slowing(version: int) -> float:
+    """Later steps are shorter, so that their noise averages out."""
+    return 1 / math.sqrt(1 + version / 5)
+
+
 @dataclass(frozen=True, eq=False)
 class Round:
     """The waiting updates, as one row for each member, in order of first arrival."""

@@ -27,6 +27,7 @@ def serve(
 ) -> None:
     """Run the team server, which combines its members' weights."""
     import logging
+    import signal
     from contextlib import suppress
 
     with needs_extra("federate"):
@@ -35,5 +36,6 @@ def serve(
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     serving.log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a supervisor's stop is no failure
     with suppress(KeyboardInterrupt):
         serving.serve(ServerFolder.at(state), host, port, public_name, quorum, rule)

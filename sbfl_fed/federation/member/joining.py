@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ def join_once(invite: Invite, sources: Sources, epsilon: float, *, receive_only:
             elif memory.declined.get(name) == offered.version:
                 news = f"team version {offered.version} not adopted, because you went back from it"
             else:
-                own = model.gather(sources) if receive_only else records[name]
+                own = model.gather(replace(sources, say=lambda line: None)) if receive_only else records[name]
                 outcome = consider(WeightFiles(sources.state, model), model.align(offered.weights), own)
                 news = f"team version {offered.version} {outcome}"
             sources.say(f"{name}: {news}")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sbfl_fed.errors import FedrakError
-from sbfl_fed.federation.aggregation import Descent
+from sbfl_fed.federation.aggregation import Descent, slowing
 from sbfl_fed.federation.arrays import Named
 from sbfl_fed.federation.models.interface import Chosen, FederatedModel, Records, Sources
 from sbfl_fed.learning.compact import parameters_of
@@ -46,7 +46,7 @@ def as_model(weights: Named) -> Model:
 def step(weights: Named, gradient: Floats, version: int) -> Floats:
     rates = np.array([TRAIT_RATE if name.startswith("trait:") else 1.0 for name in weights])
     # At this rate the loop's pull towards untrained weights would erase the shipped ones, so it is left out.
-    return server_step(as_model(weights), rates * gradient, 10**9, RATE / math.sqrt(1 + version / 5)).weights
+    return server_step(as_model(weights), rates * gradient, 10**9, slowing(version) * RATE).weights
 
 
 def shared_names(metrics: tuple[str, ...]) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sbfl_fed.federation.aggregation import Descent
+from sbfl_fed.federation.aggregation import Descent, slowing
 from sbfl_fed.federation.arrays import Named, flatten
 from sbfl_fed.federation.models.interface import Chosen, FederatedModel, Records, Sources
 from sbfl_fed.privacy.laplace import Floats
@@ -46,8 +46,10 @@ def named(vector: Floats) -> Named:
 
 
 def signal_weights(weights: Named) -> Floats:
-    vector = np.concatenate([weights[name] for name in NAMES])
-    return vector + np.sum([weights[name] * row for name, row in FAMILY_ROWS.items()], axis=0)
+    vector: Floats = np.concatenate([weights[name] for name in NAMES])
+    for name, row in FAMILY_ROWS.items():
+        vector += weights[name] * row
+    return vector
 
 
 def start() -> Named:
@@ -56,7 +58,7 @@ def start() -> Named:
 
 def step(weights: Named, gradient: Floats, version: int) -> Floats:
     rates = np.array([FAMILY_RATE if name in FAMILY_ROWS else SIGNAL_RATE for name in weights])
-    return flatten(weights, weights) - rates / math.sqrt(1 + version / 5) * gradient
+    return np.asarray(flatten(weights, weights) - slowing(version) * rates * gradient)
 
 
 @dataclass(frozen=True, eq=False)

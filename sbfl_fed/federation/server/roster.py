@@ -33,7 +33,7 @@ def invite_member(store: Store, identity: Identity, name: str) -> tuple[Invite, 
         raise InputError(f"{name!r} cannot name a member. Use up to 64 letters, digits, dots, dashes and underscores.")
     invite = Invite(secrets.token_hex(32), identity.name, identity.port, identity.fingerprint)
     with store.transaction() as database:
-        database.execute("INSERT INTO members (name) VALUES (?) ON CONFLICT DO UPDATE SET revoked = 0", (name,))
+        database.execute("INSERT INTO members (name) VALUES (?) ON CONFLICT (name) DO UPDATE SET revoked = 0", (name,))
         name = database.execute("SELECT name FROM members WHERE name = ?", (name,)).fetchone()[0]
         earlier = database.execute("SELECT 1 FROM invites WHERE member = ?", (name,)).fetchone()
         database.execute("INSERT INTO invites VALUES (?, ?)", (token_digest(invite.token), name))
