@@ -69,7 +69,11 @@ class WithForest:
         self.process = process
         self.share = 0.35 if len(labels) <= PROCESS_ROWS else 0.6  # more where it has seen rows the process has not
         self.forest = RandomForestClassifier(
-            criterion="entropy", min_samples_leaf=3, max_samples=min(len(labels), FOREST_ROWS), random_state=0
+            criterion="entropy",
+            min_samples_leaf=3,
+            max_samples=min(len(labels), FOREST_ROWS),
+            n_jobs=None if len(labels) <= PROCESS_ROWS else -1,
+            random_state=0,
         ).fit(self.features(ranked), labels)
 
     def features(self, rows: Floats) -> Floats:

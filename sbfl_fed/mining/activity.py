@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 from sbfl_fed.mining.history import Commit
@@ -36,6 +37,7 @@ class Module:
     edits: list[Edit] = field(default_factory=list)
 
 
+@lru_cache(maxsize=65_536)
 def is_product(path: str) -> bool:
     """Whether a path is the project's own Python code, rather than its tests, its examples or a copy of another's."""
     is_test = any(fnmatchcase(path.rpartition("/")[2], pattern) for pattern in TEST_FILES)

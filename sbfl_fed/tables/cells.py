@@ -144,9 +144,17 @@ def under_header(path: Path, frame: pl.DataFrame) -> list[Column]:
     at = max(range(len(head)), key=lambda row: (not numbers[row], words[row], any(numbers[row + 1 : row + 2])))
     if numbers[at] >= words[at] or any(count > words[at] / 2 for count in numbers[:at]):
         raise InputError(f"{path} has no header. Add a row that names each column above the first module.")
-    body = frame.slice(at + 1)
+    has_units = at + 2 < len(head) and is_units_row(head[at + 1], head[at + 2])
+    body = frame.slice(at + 1 + has_units)
     is_header_again = pl.all_horizontal(pl.col(str(i)).eq_missing(cell) for i, cell in enumerate(head[at]))
     return columns_of(path, [cell or "" for cell in head[at]], body.filter(~is_header_again))
+
+
+def is_units_row(row: Sequence[str | None], below: Sequence[str | None]) -> bool:
+    """Above numbers, it has several words or dashes and no digits."""
+    words = [cell for cell, under in zip(row, below, strict=True) if cell and LOOKS_NUMERIC.fullmatch(under or "")]
+    is_module = all(word.lower() in MISSING for word in words) and set(filter(None, row)) != {"-"}
+    return len(words) > 1 and not re.search(r"\d", "".join(words)) and not is_module
 
 
 def columns_of(path: Path, header: Sequence[str], body: pl.DataFrame) -> list[Column]:
@@ -177,7 +185,7 @@ def without_footer(body: pl.DataFrame) -> pl.DataFrame:
     keep = body.height
     for row in reversed(body.drop(ROW).tail(HEADER_WITHIN).rows()):
         cells = [cell for cell in row if cell]
-        is_note = len(cells) == 1 and " " in cells[0]
+        is_note = len(cells) == 1 and (" " in cells[0] or not re.search(r"[\w?]", cells[0]))
         if not is_note and cells[0].lower().rstrip(":") not in ("total", "totals", "grand total", "sum"):
             break
         keep -= 1

@@ -7,6 +7,7 @@ import polars as pl
 from sbfl_fed.tables.cells import Column
 
 EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1.234 and 1,234
+WITH_UNIT = r"^\d[\d.,]* [A-Za-z]+$"  # meant as a number, so it is reported rather than passed over
 
 
 def parse(cells: pl.Series, decimal: str) -> pl.Series:
@@ -27,7 +28,8 @@ def is_numeric(column: Column) -> bool:
     """Whether at least half of the filled cells are numbers."""
     filled = column.cells.drop_nulls()
     filled = filled.gather_every(len(filled) // 1000 + 1)
-    return 2 * (parse(filled, ".").is_not_null() | parse(filled, ",").is_not_null()).sum() >= len(filled)
+    numbers = parse(filled, ".").is_not_null() | parse(filled, ",").is_not_null() | filled.str.contains(WITH_UNIT)
+    return 2 * numbers.sum() >= len(filled)
 
 
 def decimal_mark(columns: Sequence[Column], separator: str) -> str:

@@ -28,7 +28,7 @@ MEANINGS = {
         "churn": r"churn|added|deleted|removed|dellines|lineschanged|changedlines|^l[ad]$",
         "ownership": r"^own|ownership",
         "authors": r"author|developer|committer|contributor|^[adn]dev$|^m(in|aj)or(commit|line)",
-        "staleness": r"since|lastchange|lastmodif",
+        "staleness": r"since",
         "changes": r"commit|revision|changes|versions|entropy|^(comm|nuc|nr)$",
         "age": r"^(weighted|file)?age",
         "comment share": r"(percent|ratio).*comment|comment.*(density|ratio|percent)",

@@ -34,8 +34,9 @@ def evaluate(
         from sbfl_fed.project.files import write_atomically
         from sbfl_fed.project.state import State, find_root
         from sbfl_fed.reports.defects.evaluation import FORMATS, print_evaluations
-        from sbfl_fed.reports.defects.output import format_for, print_notes, progress_bar
+        from sbfl_fed.reports.defects.output import format_for, print_notes
         from sbfl_fed.tables.reading import read_table
+        from sbfl_fed_cli.progress import progress_bar
 
     state = State(find_root(Path.cwd()))
     destination = output or state.folder / "evaluation.html"

@@ -28,7 +28,8 @@ def metrics(
         from sbfl_fed.mining.repository import open_repository
         from sbfl_fed.project.files import write_atomically
         from sbfl_fed.reports.defects.metrics import FORMATS, table_csv
-        from sbfl_fed.reports.defects.output import format_for, print_notes, progress_bar
+        from sbfl_fed.reports.defects.output import format_for, print_notes
+        from sbfl_fed_cli.progress import progress_bar
 
     if head and cutoff:
         raise typer.BadParameter("give --head or --cutoff, not both.")

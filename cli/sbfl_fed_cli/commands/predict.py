@@ -42,9 +42,10 @@ def predict(
         from sbfl_fed.learning.prediction import predict_repository, predict_table
         from sbfl_fed.mining.repository import open_repository
         from sbfl_fed.project.files import write_atomically
-        from sbfl_fed.reports.defects.output import format_for, print_notes, progress_bar
+        from sbfl_fed.reports.defects.output import format_for, print_notes
         from sbfl_fed.reports.defects.risk import FORMATS, print_risks
         from sbfl_fed.tables.reading import read_table
+        from sbfl_fed_cli.progress import progress_bar
 
     report = format_for(output, FORMATS, [source, *(train or ())]) if output else None
     weights, origin = model_for(source, model)

@@ -24,8 +24,9 @@ def train(
         from sbfl_fed.learning.meta import meta_train
         from sbfl_fed.learning.model import save_model
         from sbfl_fed.mining.repository import labelled_table
-        from sbfl_fed.reports.defects.output import print_notes, progress_bar, refuse_overwriting
+        from sbfl_fed.reports.defects.output import print_notes, refuse_overwriting
         from sbfl_fed.tables.reading import read_table
+        from sbfl_fed_cli.progress import progress_bar
 
         learner_named(learner)
 

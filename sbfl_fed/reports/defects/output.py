@@ -1,16 +1,14 @@
-"""What the defect reports share: the terminal, progress, CSV, HTML and the choice between them."""
+"""What the defect reports share: the terminal, CSV, HTML and the choice between them."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from sbfl_fed.errors import InputError
@@ -35,16 +33,6 @@ def print_notes(notes: Iterable[str], *, stderr: bool = False) -> None:
         console.print(plain(note, "dim"), soft_wrap=True)
 
 
-@contextmanager
-def progress_bar(stage: str) -> Iterator[Callable[[str, int, int], None]]:
-    """Yields a function of the stage, the steps done and the steps in all. Shows on a terminal only."""
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(printable(stage), total=None)
-        yield lambda stage, done, total: bar.update(task, description=printable(stage), completed=done, total=total)
-
-
 def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is an input, and writing there would destroy it. Give --output another name.")
@@ -66,7 +54,8 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def inert(text: str) -> str:
-    return FORMULA.sub(r"\1'", text.replace("\r", " "))
+    text = text.replace("\r", " ")
+    return FORMULA.sub(r"\1'", text) if FORMULA.search(text) else text
 
 
 def as_html(template: str, **fields: object) -> str:
