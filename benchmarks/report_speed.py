@@ -72,13 +72,22 @@ def command_seconds(*arguments: str | Path) -> float:
 
 
 def time_page(browser: Browser, path: Path) -> dict[str, float]:
+    """CPU seconds of the page's main thread."""
     page = browser.new_page()
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable")
+
+    def clock() -> float:
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return next(float(metric["value"]) for metric in metrics if metric["name"] == "ThreadTime")
+
     page.goto(path.as_uri())
     page.wait_for_selector("#command", state="attached")
-    seconds = {"page: open": page.evaluate("performance.now()") / 1000}
+    seconds = {"page: open": clock()}
     for name, script in ACTIONS.items():
-        timed = f"const t = performance.now(); {script}; document.body.offsetHeight; return performance.now() - t"
-        seconds[name] = page.evaluate(f"() => {{ {timed} }}") / 1000
+        before = clock()
+        page.evaluate(f"() => {{ {script}; return document.body.offsetHeight }}")
+        seconds[name] = clock() - before
     page.close()
     return seconds
 
@@ -106,7 +115,7 @@ def main() -> None:
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         small, large = (measure(browser, size) for size in SIZES)
-    print(f"{'seconds (CPU; wall in the page)':32}{SIZES[0]:>9,}{SIZES[1]:>9,}")
+    print(f"{'CPU seconds':32}{SIZES[0]:>9,}{SIZES[1]:>9,}")
     for name in small:
         print(f"{name:32}{small[name]:9.2f}{large[name]:9.2f}")
 

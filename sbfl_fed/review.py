@@ -50,6 +50,8 @@ class Review:
 
     def summary(self, by: Level) -> str:
         ranking, console, top = self._ranking, self._console, self._settings.top
+        if not top:
+            return ""
         if not ranking.tally.failed:
             return console.render([[(f"fedrak: {GREEN}", "")]])
         lists = [ranking.suspects, *(group.suspects for group in ranking.groups)]

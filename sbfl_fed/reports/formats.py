@@ -70,5 +70,9 @@ def write_report(ranking: Ranking, request: Request, root: Path | None = None, t
     text = render_report(ranking, request.kind, root, top)
     if request.path is None:
         return text
-    write_atomically(request.path, text)
+    try:
+        write_atomically(request.path, text)
+    except OSError as error:
+        error.filename = str(request.path)  # not the draft beside it
+        raise
     return ""

@@ -96,6 +96,7 @@ def test_a_terminal_without_unicode_gets_ascii(fedrak):
         (["--formula", "best"], "--formula: 'best' is not valid"),
         (["--test", "test_coupons"], "'test_coupons' is not a failing test"),
         (["--report", "html"], "Give html=PATH"),
+        (["--report", "html=tests"], "tests: "),
         (["missing.zip"], "missing.zip does not exist"),
         (["pyproject.toml"], "pyproject.toml is not a spectrum"),
         ([".coverage", ".fedrak"], "cannot be merged"),

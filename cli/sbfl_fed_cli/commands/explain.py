@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from sbfl_fed_cli.commands.rank import Formula, Inputs, Junit, Tests, open_review
+from sbfl_fed_cli.commands.rank import Formula, Inputs, Junit, Tests, reviewing
 
 
 def explain(
@@ -21,4 +21,6 @@ def explain(
       fedrak explain shop/pricing.py:21
       fedrak explain pricing.py:21 --test test_coupons --all
     """
-    sys.stdout.write(open_review(inputs, junit, tests, formula=formula).explain(location, in_full))
+    with reviewing(inputs, junit, tests, formula=formula) as review:
+        text = review.explain(location, in_full)
+    sys.stdout.write(text)

@@ -1,6 +1,9 @@
 import gc
 import os
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,6 +14,8 @@ from sbfl_fed.project.settings import FORMULA_NAMES
 
 if TYPE_CHECKING:
     from sbfl_fed.review import Review
+
+PATIENCE_SECONDS = 1.0
 
 
 class Level(StrEnum):
@@ -26,7 +31,6 @@ def _formulas(incomplete: str) -> list[str]:
 Inputs = Annotated[
     list[Path] | None,
     typer.Argument(
-        metavar="[INPUT]...",
         help="Saved runs, which are merged; a GZoltar folder; or coverage.py data. Default: the last run.",
         show_default=False,
     ),
@@ -71,16 +75,41 @@ def rank(
       fedrak rank .coverage --junit junit.xml
       fedrak rank target/site/gzoltar
     """
-    review = open_review(inputs, junit, tests, formula=formula, top=top, reports=report)
-    sys.stdout.write(review.write_reports() + review.summary(by.value))
+    with reviewing(inputs, junit, tests, formula=formula, top=top, reports=report) as review:
+        text = review.write_reports() + review.summary(by.value)
+    sys.stdout.write(text)
 
 
-def open_review(inputs: list[Path] | None, junit: list[Path] | None, tests: list[str] | None, **flags: Any) -> "Review":
+@contextmanager
+def reviewing(
+    inputs: list[Path] | None, junit: list[Path] | None, tests: list[str] | None, **flags: Any
+) -> Iterator["Review"]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads costs more than a ranking
-    gc.disable()  # syntax trees live until the command ends, and rescanning them triples its time
+    gc.disable()  # syntax trees live until the command ends, and rescanning them doubles its time
     from sbfl_fed.reports.console import Console
     from sbfl_fed.review import Review
 
-    review = Review(inputs or (), junit or (), tests or (), Console.of(sys.stdout), **flags)
+    with _progress_if_slow():
+        yield Review(inputs or (), junit or (), tests or (), Console.of(sys.stdout), **flags)
     gc.freeze()  # nor at exit
-    return review
+
+
+@contextmanager
+def _progress_if_slow() -> Iterator[None]:
+    """A usual run is ranked sooner than a progress bar is loaded."""
+    done = threading.Event()
+
+    def show() -> None:
+        if not done.wait(PATIENCE_SECONDS):
+            from sbfl_fed_cli.progress import progress_bar
+
+            with progress_bar("Ranking"):
+                done.wait()
+
+    thread = threading.Thread(target=show)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

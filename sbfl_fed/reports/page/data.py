@@ -82,10 +82,10 @@ def page_data(ranking: Ranking) -> dict[str, Any]:
         "tests": [shorten(test.id, MAX_LINE) for test in ranking.tests],
         "failures": {number: _failure(ranking.tests[number]) for number in failed},
         "leads": [
-            {"place": places[lead.place], "title": LEAD_TITLE, "diff": _shown(lead_diff(lead))}
+            {"place": places[suspect.place], "title": LEAD_TITLE, "diff": _shown(lead_diff(lead))}
             | {"evidence": lead_evidence(lead)}
             for lead in ranking.leads
-            if lead.place in places
+            if (suspect := ranking.suspects.find(lead.place.file, lead.place.line))
         ],
         "matrix": _packed(ranking.matrix) if ranking.matrix else [],
     }

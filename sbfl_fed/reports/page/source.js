@@ -11,7 +11,7 @@ class SourcePane {
   constructor(choose) {
     const chooseAt = (index) => choose(this.#file, this.#lines[index], this.#placeAt.get(this.#lines[index]));
     this.chooseAt = (index) => chooseAt(clamp(index, 0, this.#lines.length - 1));
-    this.rows = new Rows(byId("source"), { height: 22, wholeUpTo: 1500, build: (index) => this.#row(index), choose: chooseAt });
+    this.rows = new Rows(byId("source"), { height: 22, wholeUpTo: 800, build: (index) => this.#row(index), choose: chooseAt });
     const map = byId("map");
     map.addEventListener("click", (event) => this.rows.reveal((event.offsetY / map.clientHeight) * this.#span(), { centred: true }));
     new ResizeObserver(() => this.drawMap()).observe(map);

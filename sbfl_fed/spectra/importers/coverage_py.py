@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
+from os.path import isfile
 from pathlib import Path
 
 from sbfl_fed.errors import InputError
@@ -93,7 +94,11 @@ def _assemble(tests: Tests, imported: Hits, names: Mapping[str, str], checkout: 
     assembly = Assembly(checkout.root)
     assembly.credit(IMPORTS, _renamed(imported, names))
     definitions = cache(lambda file: _definitions(checkout.root / file))
-    for test, (case, hits) in tests.items():
+    owner = cache(lambda dotted: _pytest_owner(dotted, checkout.root))
+    for context, (case, hits) in tests.items():
+        test = context
+        if "::" not in context.partition("[")[0] and owner(case.classname):
+            test = f"{owner(case.classname)}::{case.name if context == case.id else context.rpartition('.')[2]}"
         file, _, function = test.partition("[")[0].partition("::")
         line = definitions(file).get(function.replace("::", "."), 0) if function else 0
         failure = _failure(case, file, checkout) if case.outcome == "failed" else None
@@ -101,8 +106,15 @@ def _assemble(tests: Tests, imported: Hits, names: Mapping[str, str], checkout: 
     return assembly.finish(IMPORTS, notes)
 
 
+def _pytest_owner(dotted: str, root: Path) -> str:
+    """`tests.test_cart.TestCart` as `tests/test_cart.py::TestCart`; empty if there is no such file."""
+    parts = dotted.split(".")
+    files = {count: "/".join(parts[:count]) + ".py" for count in range(len(parts), 0, -1)}
+    return next(("::".join([file, *parts[count:]]) for count, file in files.items() if isfile(root / file)), "")
+
+
 def _definitions(path: Path) -> dict[str, int]:
-    if path.suffix != ".py" or not path.is_file():
+    if path.suffix != ".py" or not isfile(path):
         return {}
     statements = parse_source(path.read_bytes()).statements
     return {each.qualified_name: each.line for each in statements if isinstance(each.node, DEFINITIONS)}

@@ -83,6 +83,7 @@ def test_coverages_own_test_function_contexts_work(tmp_path):
     ranking = sbfl_fed.rank(load(shop), "ochiai")
     assert ranking.suspects.top(1)[0].place[:2] == ("shop/pricing.py", 21)
     assert ranking.tally[:2] == (2, 8)
+    assert ranking.tests[1].id == "tests/test_checkout.py::test_coupons"
     assert any("parametrized" in note for note in ranking.notes)
 
 
