@@ -42,6 +42,8 @@ def rank(data: Loaded | Spectrum, formula: str = "fedrak", *, tests: Collection[
     if isinstance(data, Spectrum):
         return rank_spectrum(with_failures(data, wanted), formula)
     weights = None if formula in FORMULAS else project_weights(State(data.root))
+    if weights and data.foreign:
+        weights = weights._replace(calibration={})  # chances are calibrated on the plugin's runs only
     if isinstance(data.data, Run):
         chosen = choose_failures(wanted, [result.id for result in data.data.failing])
         return rank_run(data.data, formula, chosen, weights)

@@ -85,7 +85,7 @@ def reviewing(
     inputs: list[Path] | None, junit: list[Path] | None, tests: list[str] | None, **flags: Any
 ) -> Iterator["Review"]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads costs more than a ranking
-    gc.disable()  # syntax trees live until the command ends, and rescanning them doubles its time
+    gc.disable()  # syntax trees live until the command ends, so rescanning them is wasted time
     from sbfl_fed.reports.console import Console
     from sbfl_fed.review import Review
 

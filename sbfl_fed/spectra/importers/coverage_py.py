@@ -45,7 +45,7 @@ def read_coverage(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> L
         notes.append(f"Not ranked, because the source is missing: {', '.join(list(missing.values())[:5])}.")
     run = _assemble(tests, imported, names, checkout, notes)
     _check_source(run, data, checkout.root)
-    return Loaded(run, checkout.root)
+    return Loaded(run, checkout.root, foreign=True)
 
 
 def _with_outcomes(contexts: Mapping[str, Hits], cases: Cases, data: str, junit: str) -> tuple[Tests, list[str]]:

@@ -18,6 +18,7 @@ class Loaded(NamedTuple):
     root: Path  # what its file names are relative to
     notes: Sequence[str] = ()
     sources: Mapping[str, bytes] = {}
+    foreign: bool = False  # a run put together from another tool's data, which lacks some of the plugin's signals
 
 
 def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:

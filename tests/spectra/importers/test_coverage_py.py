@@ -57,6 +57,12 @@ def test_it_ranks_as_the_plugin_does(shop):
     assert table(load(shop)) == table(sbfl_fed.load(root=shop))
 
 
+def test_the_default_formula_reads_the_source_but_claims_no_chance(shop):
+    best = sbfl_fed.rank(load(shop)).suspects.top(1)[0]
+    assert (best.place.function, best.probability) == ("member_discount", None)
+    assert best.reasons
+
+
 def test_branch_data_and_a_junit_prefix_change_nothing(shop):
     run_pytest(shop, *MEASURE, "--cov-branch", "--junit-prefix=ci")
     assert table(load(shop)) == table(sbfl_fed.load(root=shop))
