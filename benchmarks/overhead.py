@@ -7,6 +7,7 @@ the least of its repeats. Start-up, recording, ranking, saving and printing in c
 """
 
 import argparse
+import os
 import resource
 import statistics
 import sys
@@ -33,7 +34,11 @@ def cpu_seconds() -> float:
 
 def measure(bugs: RealBugs, bug: Bug, colour: str, packages: Path, repeats: int) -> dict[str, float]:
     source = bugs.corpus.release(bug)["source_dirs"][0].removesuffix(".py")
-    variants = {"plain": [], "peer": [f"--cov={source}", "--cov-context=test"], "fedrak": ["--fedrak"]}
+    variants = {
+        "plain": [],
+        "peer": [f"--cov={source}", "--cov-context=test", f"--cov-config={os.devnull}"],
+        "fedrak": ["--fedrak"],
+    }
     times: dict[str, list[float]] = {name: [] for name in variants}
     with bugs.tree(bug, fixed=colour == "green") as tree:
         bugs.pytest(bug, tree, [], packages)  # compiles the project and its tests

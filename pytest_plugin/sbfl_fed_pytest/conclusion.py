@@ -32,7 +32,7 @@ class Conclusion:
         self, run: Run, was_due: Callable[[str], bool], console: Console, deepen: Callable[[Run], Run] | None = None
     ) -> str:
         """Returns the text to print."""
-        with warnings.catch_warnings(action="ignore"), _no_garbage_collection():
+        with warnings.catch_warnings(action="ignore"):
             if any(result.outcome in ("passed", "failed") for result in run.results):
                 run = self._remember(run, was_due, deepen)
             if not run.failing and not self._requests:
@@ -97,12 +97,13 @@ class Conclusion:
     @contextmanager
     def _numpy(self) -> Iterator[None]:
         """NumPy as ranking needs it, whatever the tests have done to its settings."""
-        with _few_threads():
-            import numpy as np
-        if not hasattr(np, "ndarray") and self._is_under_test("numpy"):
-            raise FedrakError("this project's numpy hides the one that ranking needs. Try `fedrak rank`.")
-        with np.errstate(all="ignore"):
-            yield
+        with _no_garbage_collection():
+            with _few_threads():
+                import numpy as np
+            if not hasattr(np, "ndarray") and self._is_under_test("numpy"):
+                raise FedrakError("this project's numpy hides the one that ranking needs. Try `fedrak rank`.")
+            with np.errstate(all="ignore"):
+                yield
 
     def _write(self, ranking: Ranking, request: Request) -> str:
         try:

@@ -1,8 +1,8 @@
-"""Where recorders mark lines: one byte for each line of each file."""
+"""Where recorders mark lines: one byte for each line, in one array that is quick to search."""
 
 from __future__ import annotations
 
-from itertools import compress, repeat
+from itertools import count
 
 from sbfl_fed.spectra.hits import Hits
 
@@ -11,55 +11,83 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+PAGE = 256  # a file gets room for this many lines at a time
+_BLANK = bytes(PAGE)
 _AS_DIGITS = bytes.maketrans(b"\0\1", b"01")
 _store: Callable[[bytearray, Any, Any], None] = bytearray.__setitem__
 
 
-class Marks(bytearray):
-    """One file's marks. Probes hold this among their code's constants, and code must stay hashable."""
+class _Marks(bytearray):
+    """Probes hold this among their code's constants, and code must stay hashable."""
 
-    __slots__ = ("path",)
+    __slots__ = ()
     __hash__ = object.__hash__  # type: ignore[assignment]
-    path: str
 
     def __reduce_ex__(self, protocol: object) -> tuple[type[bytearray], tuple[int]]:
         """A function that is pickled by value, as cloudpickle does, must work where fedrak is not installed."""
         return bytearray, (len(self),)
 
-    def reach(self, line: int) -> None:
-        if line >= len(self):
-            self.extend(bytes(line + 1 - len(self)))
+    def __repr__(self) -> str:
+        return "<fedrak marks>"
+
+
+class Slots(dict[int, int]):
+    """Where on the board each line of one file is marked."""
+
+    def __init__(self, add_page: Callable[[int], int]) -> None:
+        self._add_page = add_page
+        self._pages: dict[int, int] = {}
+
+    def __missing__(self, line: int) -> int:
+        offset = line % PAGE
+        if line - offset not in self._pages:
+            self._pages[line - offset] = self._add_page(line - offset)
+        slot = self[line] = self._pages[line - offset] + offset
+        return slot
 
 
 class Board:
     def __init__(self) -> None:
-        self._kind: Any = type("Marks", (Marks,), {"__slots__": ()})  # `relay` changes this board's class only
-        self._by_path: dict[str, Marks] = {}
-        self._files: list[Marks] = []
+        self._kind: Any = type("Marks", (_Marks,), {"__slots__": ()})  # `relay` changes this board's class only
+        self.marks: bytearray = self._kind()
+        self._slots: dict[str, Slots] = {}
+        self._pages: dict[int, tuple[str, int]] = {}  # each page's file and first line, by its first slot
+        self._starts = count(0, PAGE)
 
-    def marks(self, path: str) -> Marks:
-        if path not in self._by_path:
-            marks = self._kind()
-            marks.path = path
-            self._files.append(self._by_path.setdefault(path, marks))
-        return self._by_path[path]
+    def slots(self, path: str) -> Slots:
+        def add_page(first_line: int) -> int:
+            start = next(self._starts)  # safe between threads without a lock, which a fork could copy while held
+            self._pages[start] = path, first_line
+            while len(self.marks) <= start:
+                self.marks.extend(_BLANK)
+            return start
+
+        return self._slots.get(path) or self._slots.setdefault(path, Slots(add_page))
 
     def drain(self) -> Hits:
         """Take the marks set since the last call."""
-        hits = {}
-        for marks in compress(self._files, map(bytearray.__contains__, self._files, repeat(1))):
-            blank = bytes(len(marks))
-            taken = marks[::-1]
-            marks[: len(blank)] = blank  # no call since the copy, so no other thread has run
-            hits[marks.path] = int(taken.translate(_AS_DIGITS), 2)
+        hits: Hits = {}
+        marks = self.marks
+        slot = marks.find(1)
+        while slot >= 0:
+            start = slot - slot % PAGE
+            end = start + PAGE
+            taken = marks[start:end]
+            marks[start:end] = _BLANK  # no call since the copy, so no other thread has run
+            path, first_line = self._pages[start]
+            hits[path] = (
+                hits.get(path, 0) | int(taken.rstrip(b"\0")[::-1].translate(_AS_DIGITS) or b"0", 2) << first_line
+            )
+            slot = marks.find(1, end)
         return hits
 
     def relay(self, report: Callable[[str, int], None] | None) -> None:
         """Report each line when it is first marked, for a process that may be killed at any moment."""
 
-        def mark(marks: Marks, line: Any, value: Any) -> None:
-            if report and type(line) is int and not marks[line]:
-                report(marks.path, line)
-            _store(marks, line, value)
+        def mark(marks: bytearray, slot: Any, value: Any) -> None:
+            if report and type(slot) is int and not marks[slot]:
+                path, first_line = self._pages[slot - slot % PAGE]
+                report(path, first_line + slot % PAGE)
+            _store(marks, slot, value)
 
         self._kind.__setitem__ = mark if report else _store

@@ -1,4 +1,4 @@
-"""Inserts `target[line] = 1` into CPython 3.11 bytecode wherever a tracer would see a new line.
+"""Inserts `target[slot] = 1` into CPython 3.11 bytecode wherever a tracer would see a new line.
 
 A probe calls nothing, so stack depth is unchanged, and it takes the position of the instruction it
 precedes, so tracebacks, debuggers and coverage.py see what they would have seen without it.
@@ -27,14 +27,16 @@ LOCATION_VARINT = re.compile(rb"[\x40-\x7f]*[\x00-\x3f]")
 Jump = tuple[int, int, int, int]  # start, end, opcode, target
 
 
-def with_probes(code: CodeType, target: object, constants: tuple[object, ...]) -> tuple[CodeType, int]:
-    """`code` with probes and with `constants` in place of its own, and the highest line probed."""
+def with_probes(
+    code: CodeType, constants: tuple[object, ...], target: object, slot_of: Callable[[int], int] = int
+) -> CodeType:
+    """`code` with `constants` in place of its own, and probes that mark the slot of each line."""
     raw, spans = code.co_code, list(code.co_lines())
     jumps, handlers = _jumps(raw), _read_handlers(code.co_exceptiontable)
     starts = [span[0] >> 1 for span in spans]
     probed = _probe_points(code, spans, starts, jumps, handlers)
     if not probed:
-        return code.replace(co_consts=constants), 0
+        return code.replace(co_consts=constants)
 
     first = len(constants)
     prefix = _instruction(LOAD_CONST, first) + _instruction(LOAD_CONST, first + 1)
@@ -59,11 +61,11 @@ def with_probes(code: CodeType, target: object, constants: tuple[object, ...]) -
     pieces.append(raw[copied * 2 :])
     return code.replace(
         co_code=b"".join(pieces),
-        co_consts=(*constants, 1, target, *lines),
+        co_consts=(*constants, 1, target, *map(slot_of, lines)),
         co_linetable=b"".join(locations),
         co_exceptiontable=_write_handlers(handlers, moved),
         co_stacksize=code.co_stacksize + 3,
-    ), max(lines)
+    )
 
 
 def _jumps(raw: bytes) -> list[Jump]:

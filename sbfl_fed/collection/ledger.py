@@ -17,7 +17,7 @@ from sbfl_fed.spectra.hits import Hits, add_hits
 from sbfl_fed.spectra.run import Step
 
 # Following a test line by line costs a little for each line, so long loops are followed only so far.
-MAX_REPEATED_STEPS = 24
+MAX_REPEATED_STEPS = 16
 MAX_LINE_EVENTS = 5000
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from sbfl_fed.collection.board import Board, Marks
+from sbfl_fed.collection.board import Board, Slots
 from sbfl_fed.collection.imports import Imports
 from sbfl_fed.collection.scope import Scope
 
@@ -16,14 +16,12 @@ if TYPE_CHECKING:
 
 def trace_lines(scope: Scope, board: Board, imports: Imports) -> None:
     by_filename: dict[str, Any] = {}
+    marks = board.marks
 
-    def marker(marks: Marks) -> Any:
+    def marker(slots: Slots) -> Any:
         def on_event(frame: FrameType, event: str, arg: object) -> Any:
-            if event == "line":
-                line = frame.f_lineno or 0
-                if line >= len(marks) or not marks[line]:
-                    marks.reach(line)
-                    marks[line] = 1
+            if event == "line" and not marks[slot := slots[frame.f_lineno or 0]]:
+                marks[slot] = 1
             return on_event
 
         return on_event
@@ -32,7 +30,7 @@ def trace_lines(scope: Scope, board: Board, imports: Imports) -> None:
         filename = frame.f_code.co_filename
         if filename not in by_filename:
             path = scope.locate(filename)
-            by_filename[filename] = marker(board.marks(path)) if path else None
+            by_filename[filename] = marker(board.slots(path)) if path else None
         return by_filename[filename]
 
     frame: FrameType | None = sys._getframe()

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 
-from sbfl_fed.collection.board import Board, Marks
+from sbfl_fed.collection.board import Board, Slots
 from sbfl_fed.collection.scope import Scope
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.spectra.hits import Hits
@@ -27,7 +27,7 @@ class Monitor:
         self.board = Board()
         self._scope = scope
         self._tool = -1
-        self._marks: dict[str, Marks] = {}
+        self._slots: dict[str, Slots] = {}
         self._ran: dict[int, CodeType] = {}  # by id, since hashing code is slow
         self._watched: CodeType | None = None
         self._on_step: Callable[[int], None] = lambda line: None
@@ -38,17 +38,14 @@ class Monitor:
         if self._tool < 0:
             raise FedrakError("other tools hold every free sys.monitoring slot. Try --fedrak-recorder=tracer.")
         monitoring.use_tool_id(self._tool, "fedrak")
-        marks_by_filename, ran, disable, identify = self._marks, self._ran, monitoring.DISABLE, id
+        marks, slots, ran, disable, identify = self.board.marks, self._slots, self._ran, monitoring.DISABLE, id
 
         def on_line(code: CodeType, line: int) -> object:
             if code is self._watched:
                 return self._on_step(line)
             try:
-                marks_by_filename[code.co_filename][line] = 1
-            except IndexError:
-                marks_by_filename[code.co_filename].reach(line)
-                marks_by_filename[code.co_filename][line] = 1
-            except KeyError:
+                marks[slots[code.co_filename][line]] = 1
+            except KeyError:  # armed by an earlier recording in this process
                 return disable
             ran[identify(code)] = code
             return disable
@@ -86,7 +83,7 @@ class Monitor:
         pass
 
     def watch(self, function: FunctionType, on_line: Callable[[int], None]) -> None:
-        if function.__code__.co_filename not in self._marks:
+        if function.__code__.co_filename not in self._slots:
             self._watched, self._on_step = function.__code__, on_line
             sys.monitoring.set_local_events(self._tool, self._watched, _LINE)
 
@@ -97,7 +94,7 @@ class Monitor:
 
     def _on_start(self, code: CodeType, offset: int) -> object:
         if code is not self._watched and (path := self._scope.locate(code.co_filename)):
-            self._marks[code.co_filename] = self.board.marks(path)
+            self._slots[code.co_filename] = self.board.slots(path)
             sys.monitoring.set_local_events(self._tool, code, _LINE)
         return sys.monitoring.DISABLE
 

@@ -90,13 +90,11 @@ class Probes:
         if not path or not self._probing or id(code) in self._originals:
             return code
         constants = tuple(self._probe(value) if type(value) is CodeType else value for value in code.co_consts)
-        marks = self.board.marks(path)
         try:
-            probed, last_line = with_probes(code, marks, constants)
+            probed = with_probes(code, constants, self.board.marks, self.board.slots(path).__getitem__)
         except (LookupError, ValueError):
             self._problem = FedrakError(f"{path} has bytecode that cannot be probed. Try --fedrak-recorder=tracer.")
             return code
-        marks.reach(last_line)
         self._originals[id(probed)] = probed, code
         return probed
 

@@ -37,7 +37,7 @@ class StepProbes:
         if debugged or not OBSERVERS.isdisjoint(code.co_names):
             return
         if self._latest is None or self._latest[0] is not code:
-            self._latest = code, with_probes(code, self._target, code.co_consts)[0]
+            self._latest = code, with_probes(code, code.co_consts, self._target)
         self._watched, function.__code__ = (function, code), self._latest[1]
         self._target.on_line, self._target.__class__ = on_line, _Calling
 

@@ -43,11 +43,10 @@ class Tracer:
     def drain(self) -> Hits:
         for path, lines in list(self._lines.items()):
             if lines:
-                taken, marks = lines.copy(), self.board.marks(path)
+                taken, slots = lines.copy(), self.board.slots(path)
                 lines -= taken  # in place: the tracer holds this set
-                marks.reach(max(taken))
                 for line in taken:
-                    marks[line] = 1
+                    self.board.marks[slots[line]] = 1
         return self.board.drain()
 
     def check(self) -> None:

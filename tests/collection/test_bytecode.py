@@ -22,7 +22,7 @@ class Target(dict):
 
 def probed(code, target):
     constants = tuple(probed(value, target) if isinstance(value, CodeType) else value for value in code.co_consts)
-    return with_probes(code, target, constants)[0]
+    return with_probes(code, constants, target)
 
 
 def run(code):
@@ -155,4 +155,4 @@ def test_library_code_keeps_its_instructions_positions_and_handlers(module):
     while waiting:
         code = waiting.pop()
         waiting += [value for value in code.co_consts if isinstance(value, CodeType)]
-        assert listing(with_probes(code, Target(), code.co_consts)[0]) == listing(code), code
+        assert listing(with_probes(code, code.co_consts, Target())) == listing(code), code
