@@ -31,7 +31,8 @@ def logistic_regression(training: Table, values: Floats) -> Floats:
 
 def random_forest(training: Table, values: Floats) -> Floats:
     forest = RandomForestClassifier(max_samples=min(len(training), FOREST_ROWS), random_state=0)
-    return np.asarray(forest.fit(training.values, training.labels).predict_proba(values)[:, 1])
+    known, unknown = (rows.clip(-1e30, 1e30) for rows in (training.values, values))  # trees work in float32
+    return np.asarray(forest.fit(known, training.labels).predict_proba(unknown)[:, 1])
 
 
 TRAINED_BASELINES = {"logistic regression": logistic_regression, "random forest": random_forest}

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -15,7 +16,7 @@ from sbfl_fed.errors import InputError
 
 Format = TypeVar("Format")
 # At the start of a cell, or of what a spreadsheet that expects another separator would take for one.
-FORMULA = re.compile(r'(^|[;\t\n])(?=[\s"]*[-=+@])')
+FORMULA = re.compile(r'(^|[;\t\n])(?=[ "]*[-=+@])')
 
 
 def printable(text: str) -> str:
@@ -27,8 +28,14 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
+def terminal(*, stderr: bool = False) -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe's encoding may lack a name's letters
+    return Console(stderr=stderr)
+
+
 def print_notes(notes: Iterable[str], *, stderr: bool = False) -> None:
-    console = Console(stderr=stderr)
+    console = terminal(stderr=stderr)
     for note in notes:
         console.print(plain(note, "dim"), soft_wrap=True)
 

@@ -1,0 +1,86 @@
+import csv
+import json
+
+import pytest
+
+from defect_samples import repo_with_a_hot_spot, sample_table, saved
+from sbfl_fed.learning.meta import meta_train
+from sbfl_fed.learning.model import save_model
+from sbfl_fed.learning.scores import auc
+from sbfl_fed.tables.reading import read_table
+
+
+def test_predict_shows_the_riskiest_and_writes_every_row_without_loading_torch(fedrak, tmp_path):
+    table = sample_table()
+    done = fedrak("predict", saved(table, tmp_path), "--output", "out.csv", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()))
+    assert [row["name"] for row in rows] == table.names.tolist()
+    riskiest = max(rows, key=lambda row: float(row["risk"]))
+    assert (riskiest["flagged"], riskiest["rank"]) == ("true", "1")
+    assert riskiest["name"] in done.stdout.splitlines()[2]
+    assert riskiest["reasons"].startswith("loc ")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"polars", "torch", "sklearn"} == {"polars"}
+
+
+def test_a_trained_model_is_used_when_named_and_the_teams_by_itself(fedrak, tmp_path):
+    def score(*options):
+        done = fedrak("predict", saved(table, tmp_path), "--output", "out.csv", *options)
+        risks = read_table(tmp_path / "out.csv").values[:, 0]
+        return auc(table.labels, risks), "team's weights" in done.stdout
+
+    table, clients = sample_table(cause="wobble"), [sample_table(seed=seed, cause="wobble") for seed in (1, 2)]
+    save_model(meta_train(clients), tmp_path / ".fedrak" / "defect-model.safetensors")
+    assert score() == (pytest.approx(0.95, abs=0.05), True)
+    fedrak("train", saved(sample_table(seed=3), tmp_path), "--output", "size.safetensors")
+    assert score("--model", "size.safetensors") == (pytest.approx(0.5, abs=0.15), False)
+
+
+def test_a_repository_is_measured_predicted_and_evaluated(fedrak, tmp_path):
+    repo = repo_with_a_hot_spot(tmp_path / "repo")
+    assert "8 modules as of 2015-12-28, 1 of them fixed since" in fedrak("metrics", "repo", "--output", "m.csv").stderr
+    assert fedrak("metrics", cwd=repo.folder).stdout == (tmp_path / "m.csv").read_text()
+    table = read_table(tmp_path / "m.csv")
+    assert table.names[table.labels == 1].tolist() == ["hot.py"]
+    assert len(table.metrics) == 21
+
+    done = fedrak("predict", ".", "--order", "risk-per-line", cwd=repo.folder)
+    assert "hot.py" in done.stdout.splitlines()[2]
+    assert "from earlier dates" in done.stdout
+    assert "churn" in fedrak("evaluate", "repo").stdout
+    assert "<polyline" in (tmp_path / ".fedrak" / "evaluation.html").read_text(encoding="utf-8")
+
+
+def test_evaluate_gives_every_measure_beside_the_baselines(fedrak, tmp_path):
+    paths = [saved(sample_table(100, seed, "wobble"), tmp_path) for seed in (0, 1)]
+    done = fedrak("evaluate", *paths, "--splits", "2", "--output", "out.json")
+    assert "Mean of all 2" in done.stdout
+    methods = json.loads((tmp_path / "out.json").read_text())["evaluations"][0]["methods"]
+    assert list(methods) == ["fedrak", "size alone", "logistic regression", "random forest"]
+    assert {len(method) for method in methods.values()} == {9}
+    assert methods["fedrak"]["auc"]["mean"] > methods["size alone"]["auc"]["high"]
+
+
+def test_names_that_the_terminal_cannot_encode_do_not_crash_it(fedrak, tmp_path):
+    (tmp_path / "t.csv").write_text("name,loc\ngröße.py,50\nb.py,3\n", encoding="utf-8")
+    assert r"gr\xf6\xdfe.py" in fedrak("predict", "t.csv", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("predict missing.csv", "missing.csv: No such file"),
+        ("predict t.csv --output t.csv", "would destroy it"),
+        ("predict t.csv --output out.txt", ".csv, .json, .html"),
+        ("predict t.csv --order risk-per-line", "no column of lines"),
+        ("train t.csv --output m", "t.csv has one class only"),
+        ("train t.csv --output m --learner deep", "compact, mobilevit"),
+        ("metrics .", "not a git repository"),
+    ],
+)
+def test_bad_input_exits_with_2_and_loses_nothing(fedrak, tmp_path, arguments, message):
+    (tmp_path / "t.csv").write_text("wmc,bug\n5,0\n7,0\n")
+    done = fedrak(*arguments.split(), env={"LC_ALL": "C"})
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["wmc,bug\n5,0\n7,0\n"]
