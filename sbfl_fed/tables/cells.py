@@ -106,7 +106,10 @@ def row_of_stray_quote(text: str, quote: str) -> str:
 def spreadsheet_frame(path: Path) -> pl.DataFrame:
     try:
         with python_calamine.CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
     except python_calamine.CalamineError as error:
         raise InputError(f"{path} is not a workbook that can be read ({error}). Save it again, or as CSV.") from error
     tables = [name for name, rows in sheets.items() if sum(float in map(type, row) for row in rows) > 1]
