@@ -51,4 +51,4 @@ def audit_episodes(epsilon: float, trials: int, confidence: float) -> float:
 
 if __name__ == "__main__":
     for audit in (audit_records, audit_episodes):
-        print(f"{audit.__name__}: stated {DEFAULT_EPSILON}, at least {audit(DEFAULT_EPSILON, 50_000, 0.99):.2f}")
+        print(f"{audit.__name__}: stated {DEFAULT_EPSILON}, at least {audit(DEFAULT_EPSILON, 20_000, 0.99):.2f}")

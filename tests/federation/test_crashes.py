@@ -5,12 +5,15 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from federation.teams import join, write_table
 from sbfl_fed.federation.member import joining
 from sbfl_fed.federation.member.connection import UnreachableError
+from sbfl_fed.federation.models.interface import Sources
+from sbfl_fed.project.state import State
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and SIGKILL")
 
@@ -46,7 +49,7 @@ def test_a_server_killed_at_any_stage_restarts_with_each_update_once(own_server,
         with pytest.raises(UnreachableError, match="nothing is lost or counted twice"):
             join(invites["c"], tmp_path / "c", tables["c"])
         server.kill()
-        ledger = json.loads(joining.ledger_path(joining.State(tmp_path / "c")).read_text())
+        ledger = json.loads(joining.ledger_path(State(tmp_path / "c")).read_text())
         releases.add(str(ledger["accounts"]["defect"]["pending"]["update"]))
     assert len(releases) == 1  # every retry carried the same noise
 
@@ -54,3 +57,15 @@ def test_a_server_killed_at_any_stage_restarts_with_each_update_once(own_server,
     assert "team version 1" in join(invites["c"], tmp_path / "c", tables["c"])
     status = server.status()
     assert (status["version"], [member["updates"] for member in status["members"]]) == (1, [1, 1, 1])
+
+    # A member that visits every hour outlives its server, which stops cleanly when asked to.
+    def an_hour_passes(seconds):
+        if server.process.poll() is not None:
+            raise KeyboardInterrupt
+        server.process.terminate()
+        assert server.process.wait() == 0
+
+    monkeypatch.setattr(joining, "time", SimpleNamespace(sleep=an_hour_passes))
+    said = []
+    joining.join_hourly(invites["a"], Sources(State(tmp_path / "a"), tables["a"], say=said.append), 4.2)
+    assert "cannot reach the team server" in said[-2]

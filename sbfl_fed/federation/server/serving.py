@@ -34,7 +34,9 @@ def serve(folder: ServerFolder, host: str, port: int | None, public_name: str | 
     if rule not in RULES:
         raise InputError(f"--rule {rule!r} is not known. Choose from {', '.join(RULES)}.")
     former = folder.former_identity()
-    name = (public_name or (former.name if former else reachable_name(host))).strip("[]")
+    # A trial on this machine alone must not leave its address in the invites of a server that is then opened up.
+    remembered = former.name if former and former.name != "127.0.0.1" else None
+    name = (public_name or remembered or reachable_name(host)).strip("[]")
     check_public_name(name)
     if port is None:
         port = former.port if former else DEFAULT_PORT
