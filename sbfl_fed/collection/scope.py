@@ -11,7 +11,14 @@ _PACKAGES = ("sbfl_fed", "sbfl_fed_pytest", "sbfl_fed_cli")
 
 
 def _plain(path: str) -> str:
-    return path.replace("\\", "/").lower() if sys.platform == "win32" else path
+    """Without `..`, as in the tests/../shop that a conftest file puts on `sys.path`."""
+    parts: list[str] = []
+    for part in (path.replace("\\", "/").lower() if sys.platform == "win32" else path).split("/"):
+        if part == "..":
+            del parts[-1:]
+        elif part != ".":
+            parts.append(part)
+    return "/".join(parts)
 
 
 class Scope:

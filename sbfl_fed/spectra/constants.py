@@ -20,6 +20,8 @@ NAME = re.compile(r"[^\W\d]\w*")
 ASSIGNED = re.compile(r"^(?:([^\W\d]\w*)|[ \t]+(_*[A-Z][A-Z\d_]+))[ \t]*(?:[:,\[.]|[-+*/|&]?=(?!=))", re.MULTILINE)
 ALIAS = re.compile(r"(\w+) as (\w+)")
 MAX_DEPTH = 3  # of constants that are built from other constants
+MAX_MAKERS = 1000  # beyond these, a constant's statements are not followed to what they use
+MAX_LINKS = 400_000  # between statements that set and lines that read; a name set and read everywhere says little
 
 
 class Constant(NamedTuple):
@@ -40,8 +42,14 @@ def readers_of_constants(run: Run, failing: Iterable[Result], ran: Hits) -> dict
     texts += [(file, _test_text(run, file, line)) for file, line in {(test.file, test.line) for test in failing}]
     wanted = {constant for file, text in texts for constant in index.mentioned(file, text, ran)}
     found: defaultdict[tuple[str, Statement], Readers] = defaultdict(lambda: Readers({}, set()))
+    budget = MAX_LINKS
     for constant, readers in index.readers(wanted).items():
-        for key in index.makers(constant):
+        makers = index.makers(constant)
+        links = len(makers) * (sum(lines.bit_count() for lines in readers.lines.values()) + len(readers.tests))
+        if links > budget // 2:
+            continue
+        budget -= links
+        for key in makers:
             add_hits(found[key].lines, readers.lines)
             found[key].tests.update(readers.tests)
     return found
@@ -54,6 +62,7 @@ class _Index:
         self._setters = cache(self._find_setters)
         self._aliases = cache(lambda file: {new: old for old, new in ALIAS.findall(self._import_text(file))})
         self._import_words = cache(lambda file: set(NAME.findall(self._import_text(file))))
+        self._functions = cache(lambda file: set(re.findall(r"\ndef (\w+)", "\n" + self._file_text(file))))
         self._files_by_name: defaultdict[str, list[str]] = defaultdict(list)
         for file in run.sources:
             for name in {plain or upper for plain, upper in ASSIGNED.findall(self._file_text(file))}:
@@ -92,18 +101,23 @@ class _Index:
         fresh = {(constant.file, statement) for statement in self._setters(constant.file)[constant]}
         for _ in range(MAX_DEPTH):
             made |= fresh
-            fresh = {used for file, statement in fresh for used in self._used_by(file, statement)} - made
+            if len(made) > MAX_MAKERS:
+                break
+            fresh = self._used_by(fresh) - made
         return made
 
-    def _used_by(self, file: str, statement: Statement) -> Iterator[tuple[str, Statement]]:
-        source = parse_source(self._run.sources[file])
-        text = source.text(statement)
-        for constant in self.mentioned(file, text):
-            yield from ((constant.file, setter) for setter in self._setters(constant.file)[constant])
-        for name in set(re.findall(r"(?<![\w.])(\w+)\(", text)):
-            homes = self._run.imported if name in self._import_words(file) else [file]
-            for home in (home for home in homes if f"\ndef {name}(" in "\n" + self._file_text(home)):
-                yield from ((home, inner) for inner in self._run_at_import(home, name))
+    def _used_by(self, statements: set[tuple[str, Statement]]) -> set[tuple[str, Statement]]:
+        used: set[tuple[str, Statement]] = set()
+        for file in {file for file, _ in statements}:
+            source = parse_source(self._run.sources[file])
+            text = "\n".join(source.text(statement) for home, statement in statements if home == file)
+            for constant in self.mentioned(file, text):
+                used.update((constant.file, setter) for setter in self._setters(constant.file)[constant])
+            for name in set(re.findall(r"(?<![\w.])(\w+)\(", text)):
+                homes = self._run.imported if name in self._import_words(file) else [file]
+                for home in (home for home in homes if name in self._functions(home)):
+                    used.update((home, inner) for inner in self._run_at_import(home, name))
+        return used
 
     def _run_at_import(self, file: str, function: str) -> set[Statement]:
         source = parse_source(self._run.sources[file])
@@ -143,7 +157,7 @@ class _Index:
         names = [name, *(new for new, old in self._aliases(file).items() if old == name)]
         bare = file == constant.file or (name in self._import_words(file) and not name.isupper())
         before = r"[\w.]" if bare else r"\w"
-        return _compile("|".join(rf"{each}\b(?<!{before}{each})(?!=[^=])" for each in names))
+        return _compile("|".join(rf"{each}\b(?<!{before}{each})(?!\s*=[^=])" for each in names))
 
     def _source(self, file: str) -> bytes:
         return self._run.sources.get(file) or self._run.test_sources.get(file, b"")

@@ -87,12 +87,14 @@ def test_ties_share_a_rank_and_are_shown_as_ties(project):
     [
         ("calc/__init__.py", "tests/test_calc.py", "."),
         ("src/calc/__init__.py", "tests/test_calc.py", "src"),
+        ("calc.py", "tests/test_calc.py", "tests/.."),
         ("lib/calc.py", "test/test_calc.py", "lib"),
         ("calc/__init__.py", "calc/tests/test_calc.py", "."),
     ],
 )
 def test_finds_the_code_in_any_layout(project, code, tests, path):
-    run = project.write({code: CALC, tests: CALC_TESTS}).run(env={"PYTHONPATH": str(project.root / path)})
+    conftest = f"import sys; sys.path.insert(0, {str(project.root / path)!r})"
+    run = project.write({code: CALC, tests: CALC_TESTS, tests.replace("test_calc", "conftest"): conftest}).run()
     assert {row["file"] for row in run.statements} == {code}
 
 
