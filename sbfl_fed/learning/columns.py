@@ -8,6 +8,8 @@ from sbfl_fed.tables.vocabulary import size_column
 
 SAMPLE = 20_000  # rows that suffice to describe a column
 RANK_RANGE = 12**0.5
+FEWEST_TO_COMPARE = 30
+DISTINCT = 3.0  # standard errors, by which two projects' columns typically differ in their mean rank
 TRAITS = ("any", "size", "typical", "like size", "much like size", "tied", "zero", "whole", "spread", "large")
 
 
@@ -28,6 +30,24 @@ def ranks(values: Floats, among: Floats | None = None) -> Floats:
     places -= 0.5
     places *= RANK_RANGE
     return places
+
+
+def on_scale_of(values: Floats, target: Floats) -> Floats:
+    """Another project's values, each replaced by the target's at the same quantile.
+
+    Values that could well be a sample of the target stay as they are.
+    """
+    if min(len(values), len(target)) < FEWEST_TO_COMPARE:
+        return values
+    shifts = (quantiles(values, among=target).mean(axis=0) - 0.5) * RANK_RANGE
+    if np.sqrt((shifts**2).mean() / (1 / len(values) + 1 / len(target))) < DISTINCT:
+        return values
+    moved = values.copy()
+    for column, places, peers in zip(moved.T, quantiles(values).T, target.T, strict=True):
+        known, peers = ~np.isnan(column), np.sort(peers[~np.isnan(peers)])
+        if len(peers):
+            column[known] = peers[(places[known] * len(peers)).astype(np.intp)]
+    return moved
 
 
 def sample_rows(count: int, most: int = SAMPLE) -> Indices:

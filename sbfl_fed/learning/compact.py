@@ -36,6 +36,14 @@ PRIOR = {
     "meaning:ownership": -0.5,
     "meaning:age": -0.5,
     "meaning:maintainability": -0.5,
+    # For the columns of `fedrak metrics`. In ten Python repositories, recent history told more than all of it.
+    "metric:recentcommits": 0.1,
+    "metric:commits": -0.1,
+    "metric:earlierfixes": -0.2,
+    "metric:dayssincechange": -0.1,
+    "metric:agedays": -0.05,
+    "metric:commentlines": 0.2,
+    "metric:maxcomplexity": 0.1,
 }
 SUPPORT_VARIANCE = 0.01  # of the change that a project's own labels make to a column's weight
 NEWTON_STEPS = 4

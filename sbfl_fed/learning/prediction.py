@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from sbfl_fed.learning.columns import on_scale_of
 from sbfl_fed.learning.model import Model
 from sbfl_fed.learning.odds import log_odds, sigmoid
 from sbfl_fed.learning.predictor import DIGITS, Predictor, fine_tune, flagging_threshold
@@ -24,20 +25,23 @@ def predict_table(model: Model, table: Table, training: Sequence[Table] = ()) ->
     """No row's risk depends on its own label: a labelled row is predicted from the `training` tables alone."""
     for other in training:
         other.require_both_classes()
-    training = [other.take(other.labelled).with_metrics_of(table) for other in training]
     pending = np.isnan(table.labels)
-    strangers = []
-    for other in training:
-        in_other, in_table = shared_rows(table, other)
+    teachers, strangers = [], []
+    for other in (other.with_metrics_of(table) for other in training):
+        known = other.labelled
+        in_other, in_table = shared_rows(table, other.take(known))
+        if not in_other.any():
+            other = replace(other, values=on_scale_of(other.values, table.values))
         pending &= ~in_other
-        strangers.append(other.take(~in_table))
+        teachers.append(other.take(known))
+        strangers.append(other.take(known[~in_table]))
 
     rows = slice(len(table))
     if pending.all() or not pending.any():
         informed = blind = fine_tune(model, stack([table.without_labels(), *strangers]))
         pending[:] = True
     else:
-        pooled = stack([table, *training])
+        pooled = stack([table, *teachers])
         pooled.require_both_classes()
         informed, blind = fine_tune(model, pooled), fine_tune(model, stack([table.without_labels(), *strangers]))
     risks = np.where(pending, informed.risks[rows], blind.risks[rows])

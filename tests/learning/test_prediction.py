@@ -59,6 +59,11 @@ def test_training_columns_may_differ_in_order_and_case_but_not_be_missing():
         risks(table, sample_table(seed=2, metrics=("loc", "wobble", "wubble")))
 
 
+def test_a_training_project_whose_modules_are_all_larger_teaches_as_well():
+    table, training = sample_table(cause="wobble"), sample_table(50, seed=1, cause="wobble")
+    assert auc(table.labels, risks(table, replace(training, values=1_000 * training.values))) > 0.8
+
+
 def test_labels_of_one_class_are_refused():
     table = sample_table()
     with pytest.raises(InputError, match="one class only"):
