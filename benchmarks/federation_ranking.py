@@ -1,6 +1,6 @@
 """Local-only against federated ranking, from untrained weights, with each project as a member.
 
-    python benchmarks/federation_ranking.py RUNS [--cache FOLDER]
+    python benchmarks/federation_ranking.py RUNS [--cache FOLDER] [--trained-on OTHER_RUNS]
 
 RUNS comes from record_bugs.py. A fifth of all bugs at a time is hidden from everyone and scored. Local-only fits a
 project's other bugs by SMO. Federated releases and personalises as `fedrak join` does, and always adopts.
@@ -21,6 +21,7 @@ from sbfl_fed.privacy.laplace import Floats
 from sbfl_fed.ranking.signals import NAMES
 from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.quality import reciprocal_ranks
+from sbfl_fed.tuning.training import Examples, train_weights
 
 FOLDS = 5
 
@@ -57,7 +58,7 @@ def main() -> None:
     parser.add_argument("runs", type=Path)
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--shipped", action="store_true", help="start from the shipped weights, to see any harm")
+    parser.add_argument("--trained-on", type=Path, help="start from weights trained on other projects' runs")
     options = parser.parse_args()
     projects: Projects = {}
     bugs: dict[str, int] = {}
@@ -66,12 +67,15 @@ def main() -> None:
         projects.setdefault(bug.project, []).extend([fault] if fault else [])
         bugs[bug.project] = bugs.get(bug.project, 0) + 1
     sizes = np.array(list(bugs.values()), dtype=float)
-    start = RANKING.start() if options.shipped else named(np.zeros(len(NAMES)))
+    start = named(np.zeros(len(NAMES)))
+    if options.trained_on:
+        others = (bug.fault("plain", options.cache) for bug in recorded_bugs([options.trained_on]))
+        start = named(train_weights(Examples([fault for fault in others if fault])))
     local = measure(projects, start, None, options.repeats, personalised=True)
     print(f"{sizes.sum():.0f} bugs, {len(sizes)} members")
     print("| Weights | MRR, no faults of its own | Gain | MRR, personalised | Gain |\n|---|---|---|---|---|")
     print("| Local only | {:.3f} | | {:.3f} | |".format(*local.sum(axis=0) / sizes.sum()))
-    for setting in [Setting()] if options.shipped else (*PRIVACY, *rule_settings()):
+    for setting in [Setting()] if options.trained_on else (*PRIVACY, *rule_settings()):
         scores = measure(projects, start, setting, options.repeats, personalised=setting in PRIVACY)
         cells = [
             f"{scores[:, at].sum() / sizes.sum():.3f} | {gain(scores[:, at], local[:, at], sizes)}" for at in range(2)

@@ -26,7 +26,8 @@ class Setting:
 
     @property
     def title(self) -> str:
-        privacy = f"ε = {self.epsilon:g}" if math.isfinite(self.epsilon) else f"no privacy, {self.nights} night(s)"
+        nights = "1 night" if self.nights == 1 else f"{self.nights} nights"
+        privacy = f"ε = {self.epsilon:g}" if math.isfinite(self.epsilon) else f"no privacy, {nights}"
         return f"`{self.rule}`, {privacy}{', one wild member' if self.wild else ''}"
 
 

@@ -25,7 +25,8 @@ from sbfl_fed.tuning.training import in_families
 
 CLIP = 1.0
 SIGNAL = 0.15
-FAMILY_RATE, SIGNAL_RATE = 3.0, 1.5
+FAMILY_RATE, SIGNAL_RATE = 4.0, 2.0
+HALF_SPEED = 5.0  # the squared length of the weights at which steps are halved
 JUDGING_FAULTS = 5
 
 # Noise drowns a few faults' gradient if it is spread over every signal. So the team's model has one more weight for
@@ -57,8 +58,10 @@ def start() -> Named:
 
 
 def step(weights: Named, gradient: Floats, version: int) -> Floats:
+    """Weights that are already trained, as the shipped ones are, have less to gain from a noisy step."""
+    speed = slowing(version) / (1 + np.sum(signal_weights(weights) ** 2) / HALF_SPEED)
     rates = np.array([FAMILY_RATE if name in FAMILY_ROWS else SIGNAL_RATE for name in weights])
-    return np.asarray(flatten(weights, weights) - slowing(version) * rates * gradient)
+    return np.asarray(flatten(weights, weights) - speed * rates * gradient)
 
 
 @dataclass(frozen=True, eq=False)
