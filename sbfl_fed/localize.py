@@ -14,6 +14,7 @@ from sbfl_fed.ranking.tracebacks import failed_at_import, score_by_traceback
 from sbfl_fed.ranking.weights import Weights, load_weights
 from sbfl_fed.results import Group, Ranking, Tally
 from sbfl_fed.source.statements import split_lines
+from sbfl_fed.spectra.probes import decode_leads
 from sbfl_fed.spectra.recording import Recording, build_recording
 from sbfl_fed.spectra.run import Run
 from sbfl_fed.spectra.spectrum import Mask, Spectrum
@@ -28,6 +29,7 @@ def rank_run(run: Run, formula: str = "fedrak", tests: Collection[str] = (), wei
         tally=ranking.tally._replace(ignored=ignored, reused=sum(result.reused for result in run.results)),
         notes=[*ranking.notes, *notes_on_run(run)],
         source_lines=lambda file: split_lines(run.sources.get(file, b"")),
+        leads=decode_leads(run.probes),
     )
 
 

@@ -91,6 +91,7 @@ class Lead(NamedTuple):
     after: str
     cured: tuple[str, ...]
     still_passing: tuple[str, ...]
+    not_rerun: int = 0  # failing tests, and passing tests of the statement, that a probe cannot run
 
 
 class Tally(NamedTuple):

@@ -22,7 +22,7 @@ def describe_failure(
     unparsed = [e for e in errors if isinstance(e, SyntaxError) and isinstance(e.filename, str) and name_of(e.filename)]
     places[:0] = [(str(each.filename), each.lineno or 1) for each in unparsed]
     frames = [Frame(name, line) for filename, line in places if line and line > 0 and (name := name_of(filename))]
-    in_test = next(((frame, line) for frame, line in stack if test and _same_function(frame.f_code, test)), None)
+    in_test = frame_of_test(error, test)
     return Failure(
         exception=type(error).__name__,
         message=_message(longrepr),
@@ -32,6 +32,12 @@ def describe_failure(
         test_line=in_test[1] or 0 if in_test else 0,
         type_names=_type_names(in_test[0]) if in_test else (),
     )
+
+
+def frame_of_test(error: BaseException, test: CodeType | None) -> tuple[FrameType, int] | None:
+    """The test function's frame, and the line where it stood."""
+    stack = [entry for linked in _linked(error) for entry in walk_tb(linked.__traceback__)][::-1]
+    return next(((frame, line) for frame, line in stack if test and _same_function(frame.f_code, test)), None)
 
 
 def sendable(text: str) -> str:

@@ -30,7 +30,7 @@ class _Attempt:
 
     def __init__(self, item: pytest.Item, account: Account, repeats_failure: bool) -> None:
         self.item, self.account, self.repeats_failure = item, account, repeats_failure
-        self.function = _test_function(item)
+        self.function = function_of_test(item)
         self.steps: list[Step] = []
         self.failure: Failure | None = None
         self.running = False
@@ -204,7 +204,7 @@ class Recording:
         return named
 
 
-def _test_function(item: pytest.Item) -> FunctionType | None:
+def function_of_test(item: pytest.Item) -> FunctionType | None:
     """The function that the user wrote, inside any decorators."""
     function: Any = item.function if isinstance(item, pytest.Function) else None
     for _ in range(MAX_WRAPPERS):

@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -117,7 +118,11 @@ class Session:
             reporter.write(text, flush=True)
 
     def _deepen(self, session: pytest.Session) -> Callable[[Run], Run] | None:
-        return None
+        if not (self._settings.deep and self._recording) or self._interrupted:
+            return None
+        from sbfl_fed_pytest.deep.deepen import deepen
+
+        return partial(deepen, session, self._recording.layout, self._settings)
 
     def _console(self, stream: Any, reporter: Any = None) -> Console:
         encoding = getattr(stream, "encoding", None) or "utf-8"

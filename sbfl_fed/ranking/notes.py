@@ -11,11 +11,11 @@ def notes_on_spectrum(tally: Tally, codeless: Sequence[str]) -> list[str]:
     notes = []
     if codeless and len(codeless) == tally.failed:
         notes.append(
-            f"{_some(codeless)} ran no project code, so there is nothing to rank. Look at the test, its fixtures "
+            f"{some_tests(codeless)} ran no project code, so there is nothing to rank. Look at the test, its fixtures "
             "and its data, or name the code with --fedrak-source."
         )
     elif codeless:
-        notes.append(f"{_some(codeless)} ran no project code, so this ranking says nothing about that failure.")
+        notes.append(f"{some_tests(codeless)} ran no project code, so this ranking says nothing about that failure.")
     if tally.failed > len(codeless) and not tally.passed:
         notes.append("There is no passing test to compare with, so this ranking is weak. Run more of the suite.")
     return notes
@@ -24,10 +24,10 @@ def notes_on_spectrum(tally: Tally, codeless: Sequence[str]) -> list[str]:
 def notes_on_run(run: Run) -> list[str]:
     notes = list(run.notes)
     if flaky := [result.id for result in run.results if result.outcome == "flaky"]:
-        notes.append(f"{_some(flaky)} passed only on a rerun: flaky, and set aside.")
+        notes.append(f"{some_tests(flaky)} passed only on a rerun: flaky, and set aside.")
     return notes
 
 
-def _some(tests: Sequence[str]) -> str:
+def some_tests(tests: Sequence[str]) -> str:
     others = len(tests) - 1
     return tests[0] + (f" and {others} other test{'s' * (others > 1)}" if others else "")

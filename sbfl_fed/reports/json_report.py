@@ -68,4 +68,5 @@ def _lead(lead: Lead) -> dict[str, Any]:
         "after": lead.after,
         "cured": list(lead.cured),
         "still_passing": list(lead.still_passing),
+        "not_rerun": lead.not_rerun,
     }

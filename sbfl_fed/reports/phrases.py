@@ -67,7 +67,8 @@ def tally_phrase(tally: Tally, formula: str) -> str:
 def lead_evidence(lead: Lead) -> str:
     cured, passing = plural(len(lead.cured), "failing test"), plural(len(lead.still_passing), "passing test")
     return (
-        f"With this change, {cured} and the {passing} that run the statement were rerun, and all passed. "
+        f"With this change, {cured} and {'' if lead.not_rerun else 'the '}{passing} that run the statement were rerun, "
+        f"and all passed. {f'{lead.not_rerun:,} more could not be rerun. ' if lead.not_rerun else ''}"
         "No other test was rerun."
     )
 

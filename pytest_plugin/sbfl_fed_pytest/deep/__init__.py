@@ -1,0 +1,1 @@
+"""`--fedrak-deep`: reruns pytest's tests in confined workers, for `sbfl_fed.mutation`."""

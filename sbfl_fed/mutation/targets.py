@@ -1,0 +1,60 @@
+"""The suspects that can be probed, each with the tests that say most about it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sbfl_fed.mutation.mutants import Mutant, can_mutate
+from sbfl_fed.ranking.evidence import gather_evidence
+from sbfl_fed.ranking.groups import group_failures
+from sbfl_fed.ranking.prior import score_with_prior
+from sbfl_fed.ranking.weights import Weights
+from sbfl_fed.results import Place
+from sbfl_fed.source.statements import SourceFile, Statement
+from sbfl_fed.spectra.probes import Probe
+from sbfl_fed.spectra.recording import Recording
+from sbfl_fed.spectra.run import Result
+
+MAX_TARGETS = 200
+MAX_CAUSES = 6
+MAX_FAILING = 4  # that are watched, for each cause
+
+
+@dataclass(eq=False)
+class Target:
+    place: Place
+    source: SourceFile
+    statement: Statement
+    cause: int  # the group of failures in which it ranks best
+    share: float  # of that group's suspicion, before probing
+    failing: list[Result]  # of that group, those that ran it, shortest first
+    passing: list[str]  # every passing test that ran it, those most like the failures first
+    mutants: list[Mutant] | None = None
+    probes: list[Probe] = field(default_factory=list)
+    tried: int = 0
+
+
+def choose_targets(recording: Recording, weights: Weights) -> list[Target]:
+    """Likeliest first."""
+    spectrum, results = recording.spectrum, recording.results
+    coverage, failing = spectrum.coverage, spectrum.failing
+    failing_coverage = coverage.only(failing)
+    passed = coverage.counts() - failing_coverage.counts()
+    rarity = 1 / (1 + passed)
+    sizes = np.sqrt(coverage.test_sums(rarity)) + 1e-9
+    causes = group_failures(failing_coverage, failing, passed)[:MAX_CAUSES]
+    targets: dict[int, Target] = {}
+    for cause, tests in enumerate(causes):
+        scored = score_with_prior(gather_evidence(spectrum, tests, recording, failing_coverage, passed), weights)
+        likeness = coverage.test_sums(rarity * failing_coverage.only(tests).counts()) / sizes
+        for position in np.argsort(-scored.scores, kind="stable")[: MAX_TARGETS // len(causes)].tolist():
+            column, share = int(scored.columns[position]), float(scored.scores[position])
+            place, statement = spectrum.places[column], recording.statements[column]
+            if can_mutate(statement) and share > (targets[column].share if column in targets else 0):
+                ran = coverage.tests_of(column)
+                ran = ran[np.argsort(-likeness[ran], kind="stable")]
+                failed = sorted((results[test] for test in ran[tests[ran]]), key=lambda result: len(result.row))
+                others = [results[test].id for test in ran[~failing[ran]].tolist()]
+                source = recording.files[place.file]
+                targets[column] = Target(place, source, statement, cause, share, failed[:MAX_FAILING], others)
+    return sorted(targets.values(), key=lambda target: -target.share)
