@@ -16,7 +16,7 @@ from recorded_bugs import SETTINGS, RecordedBug, recorded_bugs
 from sbfl_fed.ranking.prior import calibrated
 from sbfl_fed.ranking.signals import FAMILIES, NAMES
 from sbfl_fed.ranking.weights import SHIPPED, load_weights, save_weights
-from sbfl_fed.spectra.spectrum import Mask, Values
+from sbfl_fed.spectra.spectrum import Values
 from sbfl_fed.tuning import search, training
 from sbfl_fed.tuning.faults import Batch, Fault
 from sbfl_fed.tuning.gradient import fit_calibration, shares
@@ -24,7 +24,7 @@ from sbfl_fed.tuning.quality import DEPTH, found_within
 from sbfl_fed.tuning.training import Examples, train_weights
 
 FOLDS = 10
-BANDS = (0.005, 0.05, 0.15, 0.3, 0.5, 0.7, 1.0)
+BANDS = (0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 1.0)
 
 Trainer = Callable[[Examples], Values]
 
@@ -55,28 +55,26 @@ class Study:
             row += " |" + "".join(f"{found[top - 1]:7.1%}" for top in (1, 3, 5, 10)) + f"{mrr:7.3f}"
         print(row, flush=True)
 
-    def held_out_shares(self, vectors: Sequence[Values], setting: str) -> tuple[Values, Mask, Values]:
-        """Every suspect's share under weights that have not seen it, whether it is faulty, and its fold."""
-        pairs = [(fault, self.fold(bug)) for bug in self.bugs if (fault := self.faults[setting][bug.id])]
-        each = np.concatenate([shares(Batch([fault]), vectors[fold])[0] for fault, fold in pairs])
-        folds = np.concatenate([np.full(len(fault.faulty), fold) for fault, fold in pairs])
-        return each, np.concatenate([fault.faulty for fault, _ in pairs]), folds
-
-    def calibrate(self, vectors: Sequence[Values]) -> tuple[float, float]:
+    def calibrate(self, vectors: Sequence[Values]) -> dict[str, tuple[float, float]]:
         """Prints how often rows shown at each percentage are faulty; no row's own project sets its percentage."""
-        settings = ["plain"] * 4 + ["recent"] * training.RECENT_FOR_EACH_UNRELATED + ["unrelated"]
-        parts = {setting: self.held_out_shares(vectors, setting) for setting in SETTINGS}
-        each, faulty, folds = map(np.concatenate, zip(*(parts[setting] for setting in settings), strict=True))
-        lines = [fit_calibration(each[folds != fold], faulty[folds != fold]) for fold in range(FOLDS)]
-        for setting in ("plain", "recent"):
-            rows, truth, fold_of = parts[setting]
-            shown = np.choose(fold_of, [calibrated(rows, line) for line in lines])
-            bands = [np.digitize(shown, BANDS) == band for band in range(1, len(BANDS))]
-            cells = [
-                f"{shown[band].mean():.0%}: {truth[band].mean():.0%} of {band.sum()}" for band in bands if band.any()
+        lists = {
+            setting: [
+                (self.fold(bug), (shares(Batch([fault]), vectors[self.fold(bug)])[0], fault.faulty))
+                for bug in self.bugs
+                if (fault := self.faults[setting][bug.id])
             ]
-            print(f"{setting}, shown: faulty   " + "   ".join(cells))
-        return fit_calibration(each, faulty)
+            for setting in SETTINGS
+        }
+        lists["edited"] = lists["recent"] * training.RECENT_FOR_EACH_UNRELATED + lists["unrelated"]
+        for kind, settings in {"plain": ["plain"], "edited": ["edited", "recent", "unrelated"]}.items():
+            lines = [fit_calibration([rows for fold, rows in lists[kind] if fold != out]) for out in range(FOLDS)]
+            for setting in settings:
+                shown = np.concatenate([calibrated(each, lines[fold]) for fold, (each, _) in lists[setting]])
+                truth = np.concatenate([faulty for _, (_, faulty) in lists[setting]])
+                bands = filter(np.any, (np.digitize(shown, BANDS) == band for band in range(1, len(BANDS))))
+                cells = [f"{shown[band].mean():.0%}: {truth[band].mean():.0%} of {band.sum()}" for band in bands]
+                print(f"{setting}, shown: faulty   " + "   ".join(cells))
+        return {kind: fit_calibration([rows for _, rows in lists[kind]]) for kind in ("plain", "edited")}
 
 
 def _found(fault: Fault | None, vector: Values) -> Values:
@@ -103,7 +101,7 @@ def ablations() -> dict[str, Trainer]:
         "  without Gaussian selection": partial(fit, select=False),
         "  without attention": partial(fit, without=attended),
     }
-    for family in ("spectrum", "branches", "tracebacks", "words", "shape", "steps"):
+    for family in ("spectrum", "branches", "tracebacks", "words", "literals", "shape", "steps"):
         rows[f"  without {family}"] = partial(fit, without=[signal.name for signal in FAMILIES[family]])
     return rows
 
@@ -128,7 +126,7 @@ def main() -> None:
     if args.write:
         shipped = load_weights()
         weights = shipped._replace(signals={}).with_vector(NAMES, train_weights(study.examples()))
-        calibrations = {**shipped.calibration, "plain": calibration}
+        calibrations = {**shipped.calibration, **calibration}
         save_weights(weights._replace(calibration=calibrations, trained_on=study.projects), SHIPPED)
 
 

@@ -1,6 +1,6 @@
 """What signals are computed from: some failing tests, and the statements that they ran."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,7 +13,7 @@ from sbfl_fed.source.statements import Statement, split_lines
 from sbfl_fed.spectra.hits import Hits, lines_in
 from sbfl_fed.spectra.recording import Recording
 from sbfl_fed.spectra.run import Failure, Result
-from sbfl_fed.spectra.spectrum import Coverage, Indices, Mask, Spectrum, Values, sum_by
+from sbfl_fed.spectra.spectrum import Coverage, Indices, Mask, Spectrum, Values
 
 MAX_FAILURES_READ = 8
 
@@ -25,6 +25,19 @@ class FailingTest(NamedTuple):
     failure: Failure
     text: str
     slice: Slice
+
+    @property
+    def parameters(self) -> str:
+        return self.result.id.partition("[")[2][:-1]
+
+    @property
+    def code(self) -> str:
+        """The failing statement and those it needs, or else the whole test."""
+        return f"{self.slice.failing_text}\n{self.slice.needed_text}" if self.slice.failing_text else self.text
+
+    @property
+    def case(self) -> str:
+        return f"{self.parameters}\n{self.code}"
 
 
 class Evidence:
@@ -89,6 +102,11 @@ class Evidence:
     def each(self, measure: Callable[[Statement], float]) -> Values:
         return np.fromiter(map(measure, self.statements), float, len(self))
 
+    def flagged(self, positions: list[int]) -> Values:
+        values = np.zeros(len(self))
+        values[positions] = 1
+        return values
+
     def marked(self, hits: Hits) -> Values:
         """1 for the suspects that have one of these lines."""
         values, files, position_of = np.zeros(len(self) + 1), self.source.files, self.positions.get
@@ -107,18 +125,10 @@ class Evidence:
         mean: Values = np.mean([measure(test) for test in self.failures], axis=0)
         return mean
 
-    def of_related(self, values: Values, relatives: Sequence[Statement | None], missing: float = 0.0) -> Values:
-        """The value of each suspect's relative, such as the next statement, where that is a suspect too."""
-        position_of = self.positions.get
-        return np.append(values, missing)[[position_of(relative, -1) for relative in relatives]]
-
     def function_max(self, values: Values) -> Values:
         highest = np.full(len(self), -np.inf)
         np.maximum.at(highest, self.functions, values)
         return highest[self.functions]
-
-    def function_sum(self, values: Values) -> Values:
-        return sum_by(self.functions, values, len(self))[self.functions]
 
 
 def gather_evidence(

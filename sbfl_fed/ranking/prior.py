@@ -15,7 +15,7 @@ from sbfl_fed.spectra.spectrum import Values
 MAX_REASONS = 3
 MIN_REASON = 0.15  # in log-odds, over a typical rival
 MIN_VALUE = 0.3
-CONSTANT = NAMES.index("constant")
+CONSTANT, CHANGED = NAMES.index("constant"), NAMES.index("changed")
 
 
 def score_with_prior(evidence: Evidence, weights: Weights) -> Scored:
@@ -24,7 +24,8 @@ def score_with_prior(evidence: Evidence, weights: Weights) -> Scored:
     vector = weights.vector(NAMES, deep=deep)
     values = measure_signals(evidence, wanted=vector != 0)
     shares = shares_of(np.log(evidence.ochiai) + (values * vector).sum(axis=1))
-    calibration = weights.calibration.get("deep" if deep else "plain") if evidence.recording else None
+    kind = "deep" if deep else "edited" if values[:, CHANGED].any() else "plain"
+    calibration = weights.calibration.get(kind) if evidence.recording else None
     probabilities = calibrated(shares, calibration) if calibration else None
     return Scored(evidence.columns, evidence.counts, shares, probabilities, _Explanation(evidence, values, vector))
 
@@ -36,14 +37,12 @@ def shares_of(logits: Values) -> Values:
     return shares
 
 
-def log_odds(shares: Values) -> Values:
-    bounded = np.clip(shares, 1e-12, 0.99)
-    return np.log(bounded / (1 - bounded))
-
-
 def calibrated(shares: Values, calibration: Sequence[float]) -> Values:
-    slope, intercept = calibration
-    return 1 / (1 + np.exp(-slope * log_odds(shares) - intercept))
+    """Chances that add up to less than 1, since the fault may be in no statement that ran."""
+    sharpness, total = calibration
+    sharpened = (shares / shares.max()) ** sharpness
+    chances: Values = total * sharpened / sharpened.sum()
+    return chances
 
 
 class _Explanation:

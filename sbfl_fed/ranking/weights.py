@@ -22,7 +22,7 @@ class Weights(NamedTuple):
 
     signals: Mapping[str, float] = {}
     deep: Mapping[str, float] = {}  # added to `signals` for a run that was probed with mutants
-    calibration: Mapping[str, Sequence[float]] = {}  # slope and intercept on the log-odds, for "plain" and "deep"
+    calibration: Mapping[str, Sequence[float]] = {}  # sharpness and total, for "plain", "edited" and "deep" runs
     trained_on: Sequence[str] = ()
 
     def vector(self, names: Sequence[str], *, deep: bool = False) -> Values:

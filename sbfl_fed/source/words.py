@@ -49,3 +49,9 @@ def words_in(text: str) -> set[str]:
 def strings_in(text: str) -> set[str]:
     """The contents of the one-line string literals."""
     return {double or single for double, single in STRING.findall(text)} - {""}
+
+
+def spelling(stem: str, text: str) -> str:
+    """The first word of `text` with this stem."""
+    match = re.search(rf"{re.escape(stem)}(?:ing|ed|es|e|s)?", text.lower())
+    return match[0] if match else stem

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sbfl_fed.ranking.prior import log_odds
+from sbfl_fed.ranking.prior import calibrated
 from sbfl_fed.spectra.spectrum import Mask, Values
 from sbfl_fed.tuning.faults import Batch, Fault
 
 MAX_STEPS = 40
+MAX_TOTAL = 0.97
+SHARPNESSES = [step / 10 for step in range(5, 21)]
 
 
 def shares(batch: Batch, vector: Values) -> tuple[Values, Values]:
@@ -30,27 +32,35 @@ def fault_gradients(faults: Sequence[Fault], vector: Values) -> Values:
     return batch.sums(batch.values.T * _residuals(batch, *shares(batch, vector))).T
 
 
-def fit_gradient(faults: Sequence[Fault], start: Values, stiffness: float, free: Mask | None = None) -> Values:
+def fit_gradient(
+    faults: Sequence[Fault], start: Values, stiffness: float | Values, free: Mask | None = None, tolerance: float = 0
+) -> Values:
     """Newton's method on the summed loss plus `stiffness`/2 × the squared distance from `start`.
 
-    Only the `free` weights move.
+    Only the `free` weights move. With `tolerance` above 0 the loss is bounded (Zhang and Sabuncu 2018), so that
+    faults that no weights could find do not pull the fit.
     """
     free = np.ones(len(start), bool) if free is None else free
-    batch = Batch(faults)
+    batch, springs = Batch(faults), np.broadcast_to(stiffness, start.shape)[free]
     batch.offsets, batch.values = batch.offsets + batch.values @ start, batch.values[:, free]
 
     def loss(change: Values) -> float:
-        return float(stiffness / 2 * change @ change - np.log(shares(batch, change)[1]).sum())
+        found = shares(batch, change)[1]
+        losses = (1 - found**tolerance) / tolerance if tolerance else -np.log(found)
+        return float(springs @ change**2 / 2 + losses.sum())
 
     change = np.zeros(int(free.sum()))
     for _ in range(MAX_STEPS):
         each, found = shares(batch, change)
-        gradient = _residuals(batch, each, found) @ batch.values + stiffness * change
+        pull = batch.spread(found**tolerance)
+        gradient = (pull * _residuals(batch, each, found)) @ batch.values + springs * change
         # The curvature of the normaliser alone bounds the loss's own, and is never negative.
         heavy = each > 1e-4
         means = np.add.reduceat(batch.values * each[:, None], batch.starts)
-        spread = (batch.values[heavy] - np.repeat(means, batch.sizes, axis=0)[heavy]) * np.sqrt(each[heavy])[:, None]
-        step = np.linalg.solve(spread.T @ spread + stiffness * np.eye(len(change)), gradient)
+        spread = (batch.values[heavy] - np.repeat(means, batch.sizes, axis=0)[heavy]) * np.sqrt((pull * each)[heavy])[
+            :, None
+        ]
+        step = np.linalg.solve(spread.T @ spread + np.diag(springs), gradient)
         before = loss(change)
         while loss(change - step) > before and np.abs(step).max() > 1e-6:
             step /= 2
@@ -62,12 +72,10 @@ def fit_gradient(faults: Sequence[Fault], start: Values, stiffness: float, free:
     return fitted
 
 
-def fit_calibration(each: Values, faulty: Mask) -> tuple[float, float]:
-    """Logistic regression of being faulty on a share's log-odds, among the rows that a report could show."""
-    shown = each >= 0.005
-    design, line = np.column_stack([log_odds(each[shown]), np.ones(shown.sum())]), np.array([1.0, 0.0])
-    for _ in range(MAX_STEPS):
-        chance = 1 / (1 + np.exp(-design @ line))
-        curvature = (design.T * chance * (1 - chance)) @ design + 1e-3 * np.eye(2)
-        line -= np.linalg.solve(curvature, design.T @ (chance - faulty[shown]))
-    return round(float(line[0]), 4), round(float(line[1]), 4)
+def fit_calibration(lists: Sequence[tuple[Values, Mask]]) -> tuple[float, float]:
+    """From each held-out fault's shares and faulty suspects: the calibration with the least squared error."""
+
+    def error(sharpness: float) -> float:
+        return float(sum(((calibrated(each, (sharpness, MAX_TOTAL)) - faulty) ** 2).sum() for each, faulty in lists))
+
+    return min(SHARPNESSES, key=error), MAX_TOTAL

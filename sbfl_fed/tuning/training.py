@@ -13,9 +13,10 @@ from sbfl_fed.tuning.gradient import fit_gradient
 from sbfl_fed.tuning.search import contenders, search_weights
 
 STIFFNESS = 3.0
+TOLERANCE = 0.3
 CHANGE_STIFFNESS = 0.1
 TRAINING_RIVALS = 200
-SELECTION_RIVALS = 30
+CLOSE_RIVALS = 30
 
 # Corpora of reverted functions hold no faulty constant, which says nothing about real projects. So this
 # weight is set, not learned: a constant gets a quarter of the odds of the statement that reads it.
@@ -39,12 +40,6 @@ def in_families(*families: str) -> Mask:
     return np.array([name in names for name in NAMES])
 
 
-def selected_signals(faults: Sequence[Fault]) -> Mask:
-    """Gaussian selection, with faulty statements set against the rivals that Ochiai ranks highest."""
-    close = [contenders(fault, np.zeros(len(NAMES)), SELECTION_RIVALS) for fault in faults]
-    return select_features(np.concatenate([f.values for f in close]), np.concatenate([f.faulty for f in close]))
-
-
 def train_weights(
     examples: Examples, *, without: Collection[str] = (), select: bool = True, search: bool = True
 ) -> Values:
@@ -52,9 +47,12 @@ def train_weights(
     untrained = np.zeros(len(NAMES))
     faults = [contenders(_without_constants(fault), untrained, TRAINING_RIVALS) for fault in examples.plain]
     free = ~in_families("changes", "constants", "probes") & np.array([name not in without for name in NAMES])
+    close = [contenders(fault, untrained, CLOSE_RIVALS) for fault in faults]
     if select:
-        free &= selected_signals(faults)
-    vector = fit_gradient(faults, untrained, STIFFNESS, free)
+        free &= select_features(np.concatenate([f.values for f in close]), np.concatenate([f.faulty for f in close]))
+    # A signal that varies little between close rivals needs a large weight to count at all.
+    deviations = np.sqrt(np.mean([fault.values.var(axis=0) for fault in close], axis=0)) + 0.02
+    vector = fit_gradient(faults, untrained, STIFFNESS * (deviations / 0.25) ** 1.5, free, TOLERANCE)
     if search:
         vector = search_weights(faults, vector, free)
     if edited := [*examples.recent] * RECENT_FOR_EACH_UNRELATED + [*examples.unrelated]:

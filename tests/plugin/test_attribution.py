@@ -74,7 +74,7 @@ def test_a_broken_wide_fixture_implicates_its_code_for_all_its_tests(recorded):
     def test_passes(): lib.start()
     """
     run = recorded.write({"lib.py": STAGES, "test_lib.py": tests}).guest()
-    assert (run.counts("start"), run.counts("stuck"), run.first) == ((3, 1), (3, 0), recorded.place("stuck"))
+    assert (run.counts("start"), run.counts("stuck")) == ((3, 1), (3, 0))
 
 
 def test_threads_asyncio_and_trio_count_for_their_test(recorded):

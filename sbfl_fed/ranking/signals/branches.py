@@ -1,66 +1,34 @@
-"""Signals from the way the failing tests went through a function."""
-
-import ast
+"""Signals from where the failing tests left the passing tests' path."""
 
 import numpy as np
 
 from sbfl_fed.ranking.evidence import Evidence
-from sbfl_fed.ranking.scaling import min_max
+from sbfl_fed.ranking.scaling import log_ochiai, min_max
 from sbfl_fed.ranking.signals.signal import Signal
-from sbfl_fed.source.statements import Statement
+from sbfl_fed.ranking.signals.steps import focused_ochiai
 from sbfl_fed.spectra.spectrum import Values
 
 
-def _rise(before: Values, after: Values) -> Values:
-    return min_max(np.log(np.maximum(after, 1e-9) / np.maximum(before, 1e-9)), 0, 1)
+def _best_successor(evidence: Evidence, scores: Values) -> Values:
+    """The highest score among a suspect and the statements that can run straight after it."""
+    best, position_of = np.append(scores, 0), evidence.positions.get
+    np.maximum.at(best, [position_of(s.previous or s.parent, -1) for s in evidence.statements], scores)
+    return best[:-1]
 
 
-def _leading_to(statement: Statement) -> Statement | None:
-    return statement.previous or statement.parent
+def _rise(evidence: Evidence, scores: Values, most: float) -> Values:
+    return min_max(np.log(_best_successor(evidence, scores) / scores), 0, most)
 
 
-def opens_rare_path(evidence: Evidence) -> Values:
-    before = evidence.of_related(evidence.ochiai, [_leading_to(s) for s in evidence.statements], missing=1)
-    return _rise(before, evidence.ochiai)
-
-
-def chooses_rare_path(evidence: Evidence) -> Values:
-    """The statement after which passing tests mostly go another way."""
-    best, positions = np.zeros(len(evidence) + 1), evidence.positions
-    np.maximum.at(best, [positions.get(_leading_to(s), -1) for s in evidence.statements], evidence.ochiai)
-    return _rise(evidence.ochiai, best[:-1])
-
-
-def _first_child(statement: Statement) -> Statement | None:
-    return statement.children[0] if statement.children and isinstance(statement.node, ast.If) else None
-
-
-def _branch_failures(evidence: Evidence) -> Values:
-    return evidence.of_related(evidence.counts.failed, [_first_child(s) for s in evidence.statements])
-
-
-def _is_branch(evidence: Evidence) -> Values:
-    return evidence.each(lambda s: _first_child(s) is not None)
-
-
-def branch_not_taken(evidence: Evidence) -> Values:
-    return evidence.shared(_is_branch) * (evidence.shared(_branch_failures) == 0)
-
-
-def branch_taken(evidence: Evidence) -> Values:
-    return evidence.shared(_is_branch) * (evidence.shared(_branch_failures) == evidence.counts.failed)
-
-
-def ends_its_path(evidence: Evidence) -> Values:
-    """The last statement of its function that failing tests reached."""
-    lines = evidence.each(lambda s: s.line)
-    return (lines == evidence.function_max(lines)).astype(float)
-
+PARTING = "failing and passing tests part ways here"
 
 SIGNALS = [
-    Signal("opens_rare_path", opens_rare_path, "it starts a path that passing tests rarely take"),
-    Signal("chooses_rare_path", chooses_rare_path, "failing and passing tests part ways here"),
-    Signal("branch_not_taken", branch_not_taken, "its condition was never true in the failing tests"),
-    Signal("branch_taken", branch_taken, "its condition was true in every failing test"),
-    Signal("ends_its_path", ends_its_path, "the last line that the failing tests reached in its function"),
+    Signal("chooses_rare_path", lambda e: _rise(e, e.ochiai, 1), PARTING),
+    Signal("chooses_failing_path", lambda e: _rise(e, e.shared(focused_ochiai), 2), PARTING),
+    Signal(
+        "near_strong_suspect",
+        lambda e: log_ochiai(_best_successor(e, e.shared(focused_ochiai))),
+        "it is, or leads to, a strong suspect",
+        is_reason=False,
+    ),
 ]

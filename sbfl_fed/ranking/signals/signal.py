@@ -7,10 +7,13 @@ from numpy.typing import NDArray
 
 from sbfl_fed.ranking.evidence import Evidence
 
+Measure = Callable[[Evidence], NDArray[Any]]
+"""From 0 to 1 for each suspect."""
+
 
 class Signal(NamedTuple):
     name: str
-    measure: Callable[[Evidence], NDArray[Any]]  # from 0 to 1 for each suspect
+    measure: Measure
     words: str | Callable[[Evidence, int], str]  # what a high value says about the suspect at a position
     needs_source: bool = True
     is_reason: bool = True  # False where the report's counts or source already show it

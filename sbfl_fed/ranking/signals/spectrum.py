@@ -1,24 +1,44 @@
-"""Signals from the spectrum alone."""
+"""Signals from which tests ran a statement."""
+
+import math
 
 import numpy as np
 
 from sbfl_fed.ranking.evidence import Evidence, numbered
-from sbfl_fed.ranking.formulas import ratio
-from sbfl_fed.ranking.scaling import log_scaled, min_max
-from sbfl_fed.ranking.signals.signal import Signal
-from sbfl_fed.spectra.spectrum import Mask, Values
-
-NEAREST_TESTS = 5
+from sbfl_fed.ranking.scaling import log_ochiai, log_scaled, standing
+from sbfl_fed.ranking.signals.signal import Measure, Signal
+from sbfl_fed.spectra.spectrum import Indices, Values
 
 
-def log_ochiai(values: Values) -> Values:
-    return min_max(np.log(np.maximum(values, 1e-9)), -5, 0)
+def _test_functions(evidence: Evidence) -> Indices:
+    """A number for each test, shared by the cases of a parametrized one."""
+    return numbered(test.id.partition("[")[0] for test in evidence.spectrum.tests)
 
 
-def ochiai_standing(evidence: Evidence) -> Values:
-    ascending = np.sort(evidence.ochiai)
-    middle = (np.searchsorted(ascending, evidence.ochiai) + np.searchsorted(ascending, evidence.ochiai, "right")) / 2
-    return 1 - log_scaled(len(evidence) - middle + 0.5, 1000)
+def in_every_failure(evidence: Evidence) -> Values:
+    return (evidence.counts.failed == evidence.counts.total_failed).astype(float)
+
+
+def in_varied_failures(evidence: Evidence) -> Values:
+    """Agreement between different tests says more than agreement between cases of one."""
+    different = len(set(evidence.shared(_test_functions)[evidence.failing].tolist()))
+    return in_every_failure(evidence) * min(math.log(different, 3), 1)
+
+
+def missed_by_siblings(evidence: Evidence) -> Values:
+    functions = evidence.shared(_test_functions)
+    has_failed = np.bincount(functions, evidence.failing)[functions] > 0
+    siblings = has_failed & ~evidence.spectrum.failing
+    if not siblings.any():
+        return np.zeros(len(evidence))
+    missed: Values = 1 - evidence.spectrum.coverage.only(siblings).counts()[evidence.columns] / siblings.sum()
+    return missed
+
+
+def sole_best(evidence: Evidence) -> Values:
+    best = evidence.ochiai == evidence.ochiai.max()
+    share: Values = best / best.sum()
+    return share
 
 
 def small_tie(evidence: Evidence) -> Values:
@@ -26,68 +46,20 @@ def small_tie(evidence: Evidence) -> Values:
     return 1 - log_scaled(np.bincount(blocks)[blocks].astype(float), 30)
 
 
-def _passing(evidence: Evidence) -> Mask:
-    return ~evidence.spectrum.failing
-
-
-def _runs_among(evidence: Evidence, tests: Mask) -> Values:
-    return evidence.spectrum.coverage.only(tests).counts()[evidence.columns]
-
-
-def _alike(evidence: Evidence, separator: str) -> Mask:
-    """Passing tests whose id begins like a failing test's, up to `separator`."""
-    tests = evidence.spectrum.tests
-    starts = tuple({tests[test].id.partition(separator)[0] + separator for test in np.flatnonzero(evidence.failing)})
-    if len(starts) > 20:
-        known = set(starts)
-        return np.array([test.id.partition(separator)[0] + separator in known for test in tests]) & _passing(evidence)
-    return np.array([test.id.startswith(starts) for test in tests]) & evidence.shared(_passing)
-
-
-def missed_by_siblings(evidence: Evidence) -> Values:
-    siblings = _alike(evidence, "[")
-    return 1 - _runs_among(evidence, siblings) / siblings.sum() if siblings.any() else np.zeros(len(evidence))
-
-
-def _same_file_runs(evidence: Evidence) -> Values:
-    return _runs_among(evidence, _alike(evidence, "::"))
-
-
-def tested_here(evidence: Evidence) -> Values:
-    counts = evidence.counts
-    here = evidence.function_max(evidence.shared(_same_file_runs) + counts.failed)
-    return ratio(here, evidence.function_max(counts.passed + counts.failed))
-
-
-def _nearest_runs(evidence: Evidence) -> Values:
-    """The share of the passing tests most like the failing ones that ran each suspect."""
-    coverage, weights = evidence.spectrum.coverage, np.zeros(evidence.spectrum.coverage.column_count)
-    weights[evidence.columns] = evidence.ochiai
-    overlap = np.round(coverage.test_sums(weights), 9) * evidence.shared(_passing)
-    nearest = (overlap > 0) & (overlap >= np.sort(overlap)[-NEAREST_TESTS:][0])
-    return _runs_among(evidence, nearest) / max(int(nearest.sum()), 1)
+def _from_counts(name: str, measure: Measure, words: str) -> Signal:
+    """These work on any spectrum, and the report's counts already say them."""
+    return Signal(name, measure, words, needs_source=False, is_reason=False)
 
 
 SIGNALS = [
-    Signal("ochiai", lambda e: log_ochiai(e.ochiai), "few passing tests run it", False),
-    Signal("ochiai_standing", ochiai_standing, "among the statements most tied to the failures", False),
-    Signal("all_failing", lambda e: e.counts.failed == e.counts.total_failed, "every failing test runs it", False),
-    Signal("failing_share", lambda e: e.counts.failed / e.counts.total_failed, "most failing tests run it", False),
-    Signal("no_passing", lambda e: e.counts.passed == 0, "no passing test runs it", False),
-    Signal("small_tie", small_tie, "few statements run in exactly the same tests", False),
-    Signal(
-        "function_best", lambda e: log_ochiai(e.function_max(e.ochiai)), "its function holds a strong suspect", False
-    ),
-    Signal(
-        "function_entry", lambda e: log_ochiai(-e.function_max(-e.ochiai)), "few passing tests call its function", False
-    ),
-    Signal(
-        "best_in_function", lambda e: e.ochiai == e.function_max(e.ochiai), "the best suspect in its function", False
-    ),
-    Signal(
-        "function_size", lambda e: log_scaled(e.function_sum(np.ones(len(e))), 50), "much of its function ran", False
-    ),
+    _from_counts("ochiai", lambda e: log_ochiai(e.ochiai), "few passing tests run it"),
+    _from_counts("ochiai_standing", lambda e: standing(e.ochiai), "among the statements most tied to the failures"),
+    _from_counts("sole_best", sole_best, "no other statement is as tied to the failures"),
+    _from_counts("failing_share", lambda e: e.counts.failed / e.counts.total_failed, "most failing tests run it"),
+    _from_counts("in_every_failure", in_every_failure, "every failing test runs it"),
+    _from_counts("in_varied_failures", in_varied_failures, "different failing tests all run it"),
+    _from_counts("no_passing", lambda e: e.counts.passed == 0, "no passing test runs it"),
     Signal("missed_by_siblings", missed_by_siblings, "passing cases of the same test do not run it", False),
-    Signal("missed_by_nearest", lambda e: 1 - e.shared(_nearest_runs), "the most similar passing tests skip it", False),
-    Signal("tested_here", tested_here, "its function is tested mainly by the failing test's file", False),
+    Signal("small_tie", small_tie, "few statements run in exactly the same tests", is_reason=False),
+    Signal("function_entry", lambda e: log_ochiai(-e.function_max(-e.ochiai)), "few passing tests call its function"),
 ]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sbfl_fed.ranking.evidence import Evidence, FailingTest
+from sbfl_fed.ranking.scaling import log_ochiai, standing
 from sbfl_fed.ranking.signals.signal import Signal
 from sbfl_fed.spectra.hits import Hits, add_hits
 from sbfl_fed.spectra.spectrum import Values
@@ -22,8 +23,8 @@ class Stages(NamedTuple):
 
 def _stages_of(evidence: Evidence, test: FailingTest) -> Stages:
     steps, parts = test.failure.steps, test.slice
+    ran = evidence.marked(evidence.source.run.hits(test.result))
     if not steps or not parts.failing_lines:
-        ran = evidence.marked(evidence.source.run.hits(test.result))
         return Stages(ran, ran, ran * 0, ran, ran)
     failing: Hits = {}
     needed: Hits = {}
@@ -47,17 +48,38 @@ def _stages_of(evidence: Evidence, test: FailingTest) -> Stages:
     in_failing, in_needed, in_cleared, in_recent, in_earlier = map(
         evidence.marked, (failing, needed, cleared, recent, earlier)
     )
-    return Stages(in_failing, np.maximum(in_failing, in_needed), in_cleared, in_recent * (1 - in_earlier), in_recent)
+    unplaced = ran * (1 - np.maximum(in_recent, in_earlier))  # run by a fixture or a child process
+    in_needed, in_recent = np.maximum.reduce([in_needed, in_failing, unplaced]), np.maximum(in_recent, unplaced)
+    return Stages(in_failing, in_needed, in_cleared, in_recent * (1 - in_earlier), in_recent)
 
 
 def _stages(evidence: Evidence) -> Stages:
     return Stages(*np.mean([_stages_of(evidence, test) for test in evidence.failures], axis=0))
 
 
+def focused_ochiai(evidence: Evidence) -> Values:
+    """Ochiai, counting only what the failing line needed, and a failing test's passed assertions as passes."""
+    stages, counts = evidence.shared(_stages), evidence.counts
+    runs = counts.total_failed * (counts.failed + counts.passed + 2 * stages.cleared)
+    scores: Values = counts.failed * (0.1 + 0.9 * stages.needed) / np.sqrt(runs)
+    return scores
+
+
 SIGNALS = [
     Signal("run_by_failing_line", lambda e: e.shared(_stages).failing, "run by the test's failing line"),
     Signal("feeds_failing_line", lambda e: e.shared(_stages).needed, "run to make what the failing line checks"),
-    Signal("cleared", lambda e: e.shared(_stages).cleared, "also run by an assertion that passed"),
     Signal("fresh", lambda e: e.shared(_stages).fresh, "first run after the test's last passing assertion"),
     Signal("since_assertion", lambda e: e.shared(_stages).since_assertion, "run since the last passing assertion"),
+    Signal(
+        "focused_standing",
+        lambda e: standing(e.shared(focused_ochiai)),
+        "among the statements most tied to the failing line",
+        is_reason=False,
+    ),
+    Signal(
+        "function_best",
+        lambda e: log_ochiai(e.function_max(e.shared(focused_ochiai))),
+        "its function holds a strong suspect",
+        is_reason=False,
+    ),
 ]

@@ -6,14 +6,8 @@ import numpy as np
 
 from sbfl_fed.ranking.evidence import Evidence, FailingTest
 from sbfl_fed.ranking.signals.signal import Signal
-from sbfl_fed.source.words import IDENTIFIER
+from sbfl_fed.source.statements import Statement
 from sbfl_fed.spectra.spectrum import Values
-
-
-def _flag(evidence: Evidence, positions: list[int]) -> Values:
-    values = np.zeros(len(evidence))
-    values[positions] = 1
-    return values
 
 
 def _is_raise(evidence: Evidence, position: int) -> bool:
@@ -22,48 +16,36 @@ def _is_raise(evidence: Evidence, position: int) -> bool:
 
 def crashed_here(evidence: Evidence) -> Values:
     return evidence.over_failures(
-        lambda test: _flag(evidence, [p for p in evidence.frames(test)[:1] if not _is_raise(evidence, p)])
+        lambda test: evidence.flagged([p for p in evidence.frames(test)[:1] if not _is_raise(evidence, p)])
     )
 
 
-def raised_here(evidence: Evidence) -> Values:
-    return evidence.over_failures(
-        lambda test: _flag(evidence, [p for p in evidence.frames(test)[:1] if _is_raise(evidence, p)])
-    )
+def on_traceback(evidence: Evidence) -> Values:
+    return evidence.over_failures(lambda test: evidence.flagged(evidence.frames(test)))
 
 
 def guards_the_error(evidence: Evidence) -> Values:
     def guards(test: FailingTest) -> Values:
         parents = [evidence.statements[position].parent for position in evidence.frames(test)[:1]]
-        return _flag(evidence, [evidence.positions[parent] for parent in parents if parent in evidence.positions])
+        return evidence.flagged([evidence.positions[parent] for parent in parents if parent in evidence.positions])
 
     return evidence.over_failures(guards)
 
 
-def on_traceback(evidence: Evidence) -> Values:
-    return evidence.over_failures(lambda test: _flag(evidence, evidence.frames(test)[1:]))
+def let_the_error_through(evidence: Evidence) -> Values:
+    """An `except` clause that an error passed by, where the test expected another error."""
+
+    def is_passed_by(statement: Statement) -> bool:
+        is_handler = isinstance(statement.node, ast.ExceptHandler)
+        return is_handler and any(child not in evidence.positions for child in statement.children[:1])
+
+    expected = np.mean(["raises" in test.slice.failing_text.lower() for test in evidence.failures])
+    return evidence.each(is_passed_by) * evidence.function_max(evidence.shared(on_traceback)) * (0.5 + expected / 2)
 
 
-def calls_the_error(evidence: Evidence) -> Values:
-    return evidence.over_failures(lambda test: _flag(evidence, evidence.frames(test)[1:2]))
-
-
-def feeds_the_error(evidence: Evidence) -> Values:
-    """Assignments, in a function on the traceback, to names that the traceback's line or its guard uses."""
-
-    def feeds(test: FailingTest) -> Values:
-        values = np.zeros(len(evidence))
-        for frame in evidence.frames(test)[:3]:
-            guard = evidence.positions.get(evidence.statements[frame].parent, frame)
-            used = set(IDENTIFIER.findall(evidence.texts[frame] + " " + evidence.texts[guard])) - {"self"}
-            for position in np.flatnonzero(evidence.functions[:frame] == evidence.functions[frame]).tolist()[::-1]:
-                if isinstance(evidence.statements[position].node, ast.Assign | ast.AugAssign | ast.AnnAssign):
-                    targets = set(IDENTIFIER.findall(evidence.texts[position].partition("=")[0]))
-                    values[position] = bool(used & targets)
-                    used -= targets
-        return values
-
-    return evidence.over_failures(feeds)
+def condition_before_error(evidence: Evidence) -> Values:
+    crashed = float(np.mean([bool(test.failure.frames) for test in evidence.failures]))
+    return evidence.each(lambda statement: isinstance(statement.node, ast.If | ast.While)) * crashed
 
 
 def _exception(evidence: Evidence, position: int) -> str:
@@ -73,14 +55,12 @@ def _exception(evidence: Evidence, position: int) -> str:
 
 SIGNALS = [
     Signal("crashed_here", crashed_here, lambda e, p: f"{_exception(e, p)} came from this line"),
-    Signal("raised_here", raised_here, lambda e, p: f"it raises {_exception(e, p)}"),
     Signal("guards_the_error", guards_the_error, "it leads to the line that raised"),
-    Signal("on_traceback", on_traceback, "on the traceback"),
-    Signal("calls_the_error", calls_the_error, "it calls the function that raised"),
-    Signal("feeds_the_error", feeds_the_error, "it sets a value used on the traceback"),
+    Signal("let_the_error_through", let_the_error_through, "the error passed this except clause by"),
+    Signal("condition_before_error", condition_before_error, "a condition checked on the way to the error"),
     Signal(
         "in_raising_function",
-        lambda e: e.function_max(e.shared(crashed_here) + e.shared(raised_here)),
+        lambda e: e.function_max(e.over_failures(lambda test: e.flagged(e.frames(test)[:1]))),
         "in the function that raised",
     ),
     Signal(

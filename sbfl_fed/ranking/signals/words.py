@@ -11,12 +11,15 @@ from sbfl_fed.ranking.attention import attend
 from sbfl_fed.ranking.evidence import Evidence, FailingTest, numbered
 from sbfl_fed.ranking.scaling import min_max
 from sbfl_fed.ranking.signals.signal import Signal
-from sbfl_fed.source.words import IDENTIFIER, identifier_words, strings_in, words_in
+from sbfl_fed.results import Place
+from sbfl_fed.source.statements import Statement
+from sbfl_fed.source.words import spelling, words_in
 from sbfl_fed.spectra.spectrum import Indices, Values, sum_by
 
 MAX_TEST_NAMES = 2000  # enough to tell which words are common
 MAX_TEXT = 3000
-NAMING = {"__init__", "__new__", "__call__", "__post_init__"}
+BLOCK_LINES = 5
+MIN_RELEVANCE = 0.02
 
 
 class Bags(NamedTuple):
@@ -25,6 +28,7 @@ class Bags(NamedTuple):
     documents: Indices
     words: Indices
     vocabulary: dict[str, int]
+    spelt: list[str]
     rarity: Values
     of_suspect: Indices
 
@@ -36,11 +40,23 @@ def _bags(word_sets: Iterable[set[str]], of_suspect: Indices) -> Bags:
     words = np.array([vocabulary[word] for word in flat], np.intp)
     documents = np.repeat(np.arange(len(sets)), [len(words) for words in sets])
     rarity = np.log((len(sets) + 1) / (np.bincount(words, minlength=len(vocabulary)) + 0.5)) / math.log(len(sets) + 2)
-    return Bags(documents, words, vocabulary, rarity, of_suspect)
+    return Bags(documents, words, vocabulary, list(vocabulary), rarity, of_suspect)
 
 
 def _statement_bags(evidence: Evidence) -> Bags:
     return _bags(map(words_in, evidence.texts), np.arange(len(evidence)))
+
+
+def _block_bags(evidence: Evidence) -> Bags:
+    """A statement with the comments above it and the start of its block."""
+
+    def block(place: Place, statement: Statement) -> set[str]:
+        lines, first = evidence.source.files[place.file].lines, statement.line - 1
+        while first and lines[first - 1].lstrip().startswith("#"):
+            first -= 1
+        return words_in(" ".join(lines[first : min(statement.last_line, statement.end_line + BLOCK_LINES)]))
+
+    return _bags(map(block, evidence.places, evidence.statements), np.arange(len(evidence)))
 
 
 def _first_of_functions(evidence: Evidence) -> list[int]:
@@ -78,12 +94,14 @@ def _name_query(evidence: Evidence) -> dict[str, float]:
     return {word: share * (1 - math.log(uses[word] or 1) / math.log(len(names) + 2)) for word, share in asked.items()}
 
 
-def _line_query(evidence: Evidence) -> dict[str, float]:
-    def text(test: FailingTest) -> str:
-        parameters = test.result.id.partition("[")[2]
-        return f"{parameters} {test.slice.failing_text or test.text} {test.slice.needed_text}"
-
-    return _asked(evidence, text)
+def _case_query(evidence: Evidence) -> dict[str, float]:
+    """What sets this failure apart: its name, and the words of its failing line that its file seldom uses."""
+    source = evidence.source.run.test_sources.get(evidence.failures[0].result.file, b"").lower()
+    commonest, query = math.log(3 * (source.count(b"def ") + 2)), dict(evidence.shared(_name_query))
+    for word, share in _asked(evidence, lambda test: test.case).items():
+        rarity = max(1 - math.log(source.count(word.encode()) or 1) / commonest, 0)
+        query[word] = query.get(word, 0) + share * rarity
+    return query
 
 
 def _message_query(evidence: Evidence) -> dict[str, float]:
@@ -100,13 +118,13 @@ Query = Callable[[Evidence], dict[str, float]]
 def _relevance(evidence: Evidence, query: Query, bags: Bags) -> Values:
     """For each word of the code: the attention that it gets, times its value, which is its rarity."""
     asked = evidence.shared(query)
-    near, shares = attend(list(asked), list(bags.vocabulary))
+    near, shares = attend(list(asked), bags.spelt)
     relevance = np.zeros(len(bags.vocabulary))
     relevance[[bags.vocabulary[word] for word in near]] = np.array(list(asked.values())) @ shares
     return relevance * bags.rarity
 
 
-def _matching(name: str, query: Query, bags_of: Callable[[Evidence], Bags], words: str) -> Signal:
+def _matching(name: str, query: Query, bags_of: Callable[[Evidence], Bags], subject: str) -> Signal:
     def relevance(evidence: Evidence) -> Values:
         return _relevance(evidence, query, evidence.shared(bags_of))
 
@@ -115,28 +133,25 @@ def _matching(name: str, query: Query, bags_of: Callable[[Evidence], Bags], word
         totals = sum_by(bags.documents, evidence.shared(relevance)[bags.words], len(evidence))
         return min_max(totals[bags.of_suspect], 0, max(float(totals.max()), 0.7))
 
-    return Signal(name, measure, words)
+    def describe(evidence: Evidence, position: int) -> str:
+        bags, relevances = evidence.shared(bags_of), evidence.shared(relevance)
+        start, end = np.searchsorted(bags.documents, bags.of_suspect[position] + np.arange(2))
+        best = max(bags.words[start:end].tolist(), key=relevances.item, default=None)
+        shared = (
+            "words"
+            if best is None or relevances[best] < MIN_RELEVANCE
+            else f'"{_in_full(evidence, position, bags.spelt[best])}"'
+        )
+        return f"{subject} shares {shared} with the {'failure' if query is _message_query else 'test'}"
+
+    return Signal(name, measure, describe)
 
 
-def _own_name(function: str) -> str:
-    """What a caller writes: a class's name for its constructor."""
-    *owners, name = function.split(".")
-    return owners[-1] if owners and name in NAMING else name
-
-
-def _named_in(evidence: Evidence, text_of: Callable[[FailingTest], str]) -> Values:
-    names = [_own_name(evidence.places[position].function) for position in _first_of_functions(evidence)]
-    texts = [set(IDENTIFIER.findall(text_of(test))) for test in evidence.failures]
-    shares: Values = np.mean([[name in text for name in names] for text in texts], axis=0)
-    return shares[evidence.functions]
-
-
-def name_within_test_name(evidence: Evidence) -> Values:
-    """How much of the function's own name the test's name spells."""
-    asked = _asked(evidence, lambda test: _test_name(test.result.id))
-    names = [identifier_words(_own_name(evidence.places[p].function)) for p in _first_of_functions(evidence)]
-    shares = [sum(asked.get(word, 0) for word in name) / max(len(name), 1) for name in names]
-    return np.array(shares)[evidence.functions] ** 2
+def _in_full(evidence: Evidence, position: int, stem: str) -> str:
+    """A stem as the suspect, or else its function, spells it."""
+    place, function = evidence.places[position], evidence.statements[position].function
+    body = evidence.source.files[place.file].text(function, with_blocks=True) if function else ""
+    return spelling(stem, f"{evidence.texts[position]} {place.function} {body}")
 
 
 def file_matches(evidence: Evidence) -> Values:
@@ -147,38 +162,14 @@ def file_matches(evidence: Evidence) -> Values:
     return np.array(shares)[numbered(place.file for place in evidence.places)]
 
 
-def shares_string(evidence: Evidence) -> Values:
-    strings = [strings_in(text) if "'" in text or '"' in text else set() for text in evidence.texts]
-
-    def shares(test: FailingTest) -> Values:
-        seen = "\n".join(
-            [test.result.id, test.failure.message, *strings_in(test.slice.failing_text + test.slice.needed_text)]
-        )
-        return np.array([any(string in seen for string in each) for each in strings], float)
-
-    return evidence.over_failures(shares)
-
-
 SIGNALS = [
-    _matching("name_in_function_name", _name_query, _name_bags, "its function's name echoes the test's"),
-    _matching("name_in_function", _name_query, _body_bags, "its function echoes the test's name"),
-    _matching("name_in_statement", _name_query, _statement_bags, "it echoes the test's name"),
-    _matching("line_in_function_name", _line_query, _name_bags, "its function's name echoes the failing line"),
-    _matching("line_in_function", _line_query, _body_bags, "its function echoes the test's failing line"),
-    _matching("line_in_statement", _line_query, _statement_bags, "it echoes the test's failing line"),
-    _matching("message_in_function_name", _message_query, _name_bags, "its function's name echoes the message"),
-    _matching("message_in_function", _message_query, _body_bags, "its function echoes the failure's message"),
-    _matching("message_in_statement", _message_query, _statement_bags, "it echoes the failure's message"),
-    _matching("body_in_function_name", _body_query, _name_bags, "its function's name echoes the test"),
-    _matching("body_in_function", _body_query, _body_bags, "its function echoes the test"),
-    _matching("body_in_statement", _body_query, _statement_bags, "it echoes the test"),
-    Signal(
-        "called_by_failing_line",
-        lambda e: _named_in(e, lambda t: t.slice.failing_text),
-        "the failing line calls its function",
-    ),
-    Signal("called_by_test", lambda e: _named_in(e, lambda t: t.text), "the test calls its function"),
-    Signal("named_by_test", name_within_test_name, "the test is named after its function"),
+    _matching("case_in_function_name", _case_query, _name_bags, "its function's name"),
+    _matching("case_in_function", _case_query, _body_bags, "its function"),
+    _matching("case_in_block", _case_query, _block_bags, "it"),
+    _matching("name_in_function_name", _name_query, _name_bags, "its function's name"),
+    _matching("name_in_statement", _name_query, _statement_bags, "it"),
+    _matching("message_in_statement", _message_query, _statement_bags, "it"),
+    _matching("body_in_function_name", _body_query, _name_bags, "its function's name"),
+    _matching("body_in_function", _body_query, _body_bags, "its function"),
     Signal("file_matches", file_matches, "the test is named after its file"),
-    Signal("shares_string", shares_string, "one of its strings appears in the failure"),
 ]

@@ -1,0 +1,51 @@
+"""Signals from the string literals that a statement shares with the failure."""
+
+import re
+from difflib import SequenceMatcher
+
+from sbfl_fed.ranking.evidence import Evidence, FailingTest
+from sbfl_fed.ranking.signals.signal import Signal
+from sbfl_fed.source.words import strings_in
+from sbfl_fed.spectra.spectrum import Values
+
+PUNCTUATION = re.compile(r"[^\w\s]")
+COMPARISON = re.compile(r"(?:\w+: )?(?:assert )?(.{0,200}?) (?:==|!=|in) (.{0,200})")
+
+
+def _strings(evidence: Evidence) -> dict[int, set[str]]:
+    quoted = ((position, text) for position, text in enumerate(evidence.texts) if "'" in text or '"' in text)
+    return {position: strings_in(text) for position, text in quoted}
+
+
+def shares_punctuation(evidence: Evidence) -> Values:
+    def shares(test: FailingTest) -> Values:
+        marks = set(PUNCTUATION.findall("".join(strings_in(test.code)) + test.parameters.replace("-", "")))
+        strings = evidence.shared(_strings)
+        return evidence.flagged([position for position in strings if not marks.isdisjoint("".join(strings[position]))])
+
+    return evidence.over_failures(shares)
+
+
+def in_the_difference(evidence: Evidence) -> Values:
+    def appears(test: FailingTest) -> Values:
+        difference, strings = _difference(test.failure.message), evidence.shared(_strings)
+        return evidence.flagged([p for p in strings if any(s in difference for s in strings[p] - {"'", '"'})])
+
+    return evidence.over_failures(appears)
+
+
+def _difference(message: str) -> str:
+    """The parts, with a character either side, in which the two sides of a failed comparison differ."""
+    match = COMPARISON.match(message)
+    left, right = match.groups() if match else ("", "")
+    return "\0".join(
+        f"{left[max(i1 - 1, 0) : i2 + 1]}\0{right[max(j1 - 1, 0) : j2 + 1]}"
+        for kind, i1, i2, j1, j2 in SequenceMatcher(None, left, right, autojunk=False).get_opcodes()
+        if kind != "equal"
+    )
+
+
+SIGNALS = [
+    Signal("shares_punctuation", shares_punctuation, "it handles punctuation that the test's input has"),
+    Signal("in_the_difference", in_the_difference, "one of its strings is where actual and expected differ"),
+]
