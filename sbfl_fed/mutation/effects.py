@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from sbfl_fed.spectra.probes import Effect
@@ -66,5 +67,5 @@ def _gap(left: str, right: str) -> float:
 
 def _agreement(left: str, right: str) -> tuple[int, int]:
     """How many characters agree at the start, and how many more at the end."""
-    start = len(commonprefix([left, right]))
-    return start, len(commonprefix([left[start:][::-1], right[start:][::-1]]))
+    start = sum(takewhile(bool, map(eq, left, right)))
+    return start, sum(takewhile(bool, map(eq, reversed(left[start:]), reversed(right[start:]))))

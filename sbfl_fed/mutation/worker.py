@@ -56,13 +56,13 @@ class Worker:
         effects, kept, broke = {}, 0, 0
         with self._mutated(swaps):
             for test, (before, detailed) in baselines.items():
-                if before.exception and not before.lost and (after := self._run(test, _allowed(before.seconds))):
+                if before.exception and not before.lost and (after := self._run(test, time_allowed(before.seconds))):
                     effects[test] = effect_on(before, after, detailed=detailed)
                     if effects[test] not in (Effect.CURED, Effect.LATER):
                         break
             cures = bool({Effect.CURED, Effect.LATER} & {*effects.values()})
             for test, seconds in passing[: None if cures else 3] if set(PROMISING) & {*effects.values()} else ():
-                if after := self._run(test, _allowed(seconds)):
+                if after := self._run(test, time_allowed(seconds)):
                     kept, broke = kept + (not after.exception), broke + bool(after.exception)
                 if broke >= (MAX_BREAKS if cures else 1):
                     break
@@ -111,7 +111,7 @@ class Worker:
         return bool(after and effect_on(before, after, detailed=detailed) == Effect.SAME)
 
 
-def _allowed(seconds: float) -> float:
+def time_allowed(seconds: float) -> float:
     return seconds * SLOWDOWN + GRACE
 
 

@@ -13,14 +13,22 @@ from sbfl_fed.mutation.sandbox import confine, kernel
 from sbfl_fed.mutation.worker import Worker, serve
 from sbfl_fed.project.layout import Layout
 from sbfl_fed_pytest.deep.rerun import Rerunner
+from sbfl_fed_pytest.deep.seeder import Seeder, start_recording
 from sbfl_fed_pytest.plugin import SESSION
 
 # The options of pytest and its common plugins that write reports, start processes or leave tests out.
 QUIET_OPTIONS = {
     **dict.fromkeys(["xmlpath", "report_log", "htmlpath", "allure_report_dir", "debug", "basetemp", "pastebin"]),
     **dict.fromkeys(["json_report", "lf", "failedfirst", "stepwise", "usepdb", "trace", "distload", "forked"], False),
-    "log_file": os.devnull, "numprocesses": 0, "dist": "no", "tx": [], "no_cov": True, "cov_source": [],
-    "continue_on_collection_errors": True, "maxfail": 0, "cacheclear": False,
+    "log_file": os.devnull,
+    "numprocesses": 0,
+    "dist": "no",
+    "tx": [],
+    "no_cov": True,
+    "cov_source": [],
+    "continue_on_collection_errors": True,
+    "maxfail": 0,
+    "cacheclear": False,
 }
 
 
@@ -30,12 +38,9 @@ class Quiet:
     def __init__(self, files: Sequence[str], on_collected: Callable[[pytest.Session], None]) -> None:
         self._files, self._on_collected = files, on_collected
 
-    def pytest_plugin_registered(self, plugin: object) -> None:
-        if isinstance(plugin, pytest.Config):
-            plugin.stash[SESSION] = None  # type: ignore[misc]
-
     def pytest_addoption(self, pluginmanager: pytest.PytestPluginManager) -> None:
-        self.pytest_plugin_registered(pluginmanager.get_plugin("pytestconfig"))
+        config: Any = pluginmanager.get_plugin("pytestconfig")
+        config.stash[SESSION] = None  # as if fedrak had started already
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, Any, None]:
@@ -59,13 +64,18 @@ def main(folder: str) -> None:
     orders = json.loads(Path(folder, "orders.json").read_bytes())
     jobs, replies, seconds = os.dup(0), os.dup(1), orders["seconds"]
     kernel.die_with_parent()
-    sys.path[:] = orders["path"]
+    sys.path[:] = orders.get("path") or [os.getcwd(), *sys.path]
     auditor = confine(folder, (jobs, replies), seconds)
 
+    root, sources = Path(orders["layout"][0]), list(map(Path, orders["layout"][1]))
+    recording = start_recording(Layout(root, sources)) if orders.get("seeding") else None
+
     def work(session: pytest.Session) -> None:
-        root, sources = orders["layout"]
-        layout = Layout(Path(root), list(map(Path, sources)), session.config.getini("python_files"))
-        serve(Worker(Rerunner(session, folder, auditor), layout.name_of, seconds), jobs, replies)
+        tests = Rerunner(session, folder, auditor, explain=bool(recording))
+        if recording:
+            session.config.pluginmanager.register(recording)
+        layout = Layout(root, sources, session.config.getini("python_files"))
+        serve(Seeder(tests, layout.name_of) if recording else Worker(tests, layout.name_of, seconds), jobs, replies)
 
     pytest.main(orders["arguments"], [Quiet(orders["files"], work)])
 

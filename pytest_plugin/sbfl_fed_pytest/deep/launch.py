@@ -1,9 +1,7 @@
 """Starts workers: by forking the finished pytest where that is safe, and otherwise as a fresh pytest."""
 
-import json
 import os
 import signal
-import subprocess
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -11,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from sbfl_fed.mutation.pool import Launcher, Process
+from sbfl_fed.mutation.pool import Launcher, Process, start_fresh
 from sbfl_fed.mutation.sandbox import confine, kernel
 from sbfl_fed.mutation.worker import Worker, serve
 from sbfl_fed.project.layout import Layout
@@ -39,7 +37,7 @@ def launcher_for(session: pytest.Session, layout: Layout, seconds: float, tests:
         "path": sys.path,
         "seconds": seconds,
     }
-    return partial(_spawn, orders, str(config.invocation_params.dir))
+    return partial(start_fresh, orders, str(config.invocation_params.dir))
 
 
 def _is_safe_to_fork() -> bool:
@@ -58,12 +56,3 @@ def _fork(session: pytest.Session, layout: Layout, seconds: float, folder: str, 
         serve(Worker(Rerunner(session, folder, auditor), layout.name_of, seconds), jobs, replies)
     finally:
         os._exit(0)  # past pytest's reports, atexit handlers and buffered files
-
-
-def _spawn(orders: dict[str, object], start: str, folder: str, jobs: int, replies: int) -> Process:
-    with open(os.path.join(folder, "orders.json"), "w", encoding="utf-8") as file:
-        json.dump(orders, file)
-    command = [sys.executable, "-B", "-P", "-m", "sbfl_fed_pytest.deep.fresh", folder]
-    return subprocess.Popen(
-        command, stdin=jobs, stdout=replies, stderr=subprocess.DEVNULL, cwd=start, start_new_session=True
-    )

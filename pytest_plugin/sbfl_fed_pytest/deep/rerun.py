@@ -18,7 +18,7 @@ from sbfl_fed.mutation.sandbox.audit import Auditor
 from sbfl_fed_pytest.failures import frame_of_test
 from sbfl_fed_pytest.recording import function_of_test
 
-SILENCED_HOOKS = ("runtest_logreport", "exception_interact", "assertrepr_compare", "warning_recorded")
+SILENCED_HOOKS = ("runtest_logreport", "exception_interact", "warning_recorded")
 DROPPED_PLUGINS = ("fedrak-recording", "_cov", "_cov_contexts", "pdbtrace", "faulthandler")
 SLOW_SETUP = 0.05
 MAX_TEXT = 2000
@@ -31,11 +31,15 @@ class OutOfTime(BaseException):
 class Rerunner:
     """A pytest plugin that takes the session over. It is only ever made in a process that will not return."""
 
-    def __init__(self, session: pytest.Session, folder: str, auditor: Auditor) -> None:
+    def __init__(self, session: pytest.Session, folder: str, auditor: Auditor, *, explain: bool = False) -> None:
+        """`explain` keeps pytest's wording of failures, which is slow."""
+        self._explain = explain
+        self.reports: list[pytest.TestReport] = []  # of the last test
         self._session: Any = session
         self._folder, self._auditor = os.path.realpath(folder), auditor
         self.items = {item.nodeid: item for item in session.items}
-        self._sighting, self._compared = Sighting(), ("", "")[:0]
+        self._sighting = Sighting()
+        self._compared: tuple[str, ...] = ()
         self._lost = self._slow_setup = False
         self._take_over(session.config)
 
@@ -43,7 +47,8 @@ class Rerunner:
         manager = config.pluginmanager
         for plugin in filter(None, map(manager.get_plugin, DROPPED_PLUGINS)):
             manager.unregister(plugin)
-        for hook in (getattr(config.hook, f"pytest_{name}") for name in SILENCED_HOOKS):
+        silenced = SILENCED_HOOKS + ("assertrepr_compare",) * (not self._explain)
+        for hook in (getattr(config.hook, f"pytest_{name}") for name in silenced):
             for plugin in {id(each.plugin): each.plugin for each in hook.get_hookimpls()}.values():
                 hook._remove_plugin(plugin)
         if capture := manager.get_plugin("capturemanager"):
@@ -63,7 +68,8 @@ class Rerunner:
     def run(self, test: str, seconds: float, around: AbstractContextManager[None] | None = None) -> Sighting | None:
         if (item := self.items.get(test)) is None:
             return None
-        _prepare(item)
+        _prepare(item, self._explain)
+        self.reports = []
         self._sighting, self._compared, self._lost, self._auditor.refused = Sighting(), (), False, ""
         start = process_time()
         try:
@@ -92,13 +98,13 @@ class Rerunner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
-        runtestprotocol(item, log=False, nextitem=nextitem)
+        self.reports = runtestprotocol(item, log=False, nextitem=nextitem)
         return True
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> list[str]:
         with suppress(Exception):
             self._compared = (self._text(left), self._text(right)) if op == "==" else ()
-        return [op]
+        return [] if self._explain else [op]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
@@ -125,8 +131,9 @@ class Rerunner:
         return steady(repr(value)[:MAX_TEXT], self._folder)
 
 
-def _prepare(item: Any) -> None:
-    item.repr_failure = item._repr_failure_py = lambda *arguments, **options: ""  # tracebacks are slow to format
+def _prepare(item: Any, explain: bool) -> None:
+    if not explain:
+        item.repr_failure = item._repr_failure_py = lambda *arguments, **options: ""
     item._report_sections.clear()
     item.user_properties.clear()
     if isinstance(item, pytest.DoctestItem):  # whose globals are emptied by each run
