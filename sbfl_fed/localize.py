@@ -49,7 +49,10 @@ def rank_spectrum(
     suspects = rank(failing)
     parts = group_failures(failing_coverage, failing, passed)
     groups = [
-        Group(tuple(spectrum.tests[test] for test in np.flatnonzero(tests)), rank(tests) if parts[1:] else suspects)
+        Group(
+            tuple(spectrum.tests[test] for test in np.flatnonzero(tests).tolist()),
+            rank(tests) if parts[1:] else suspects,
+        )
         for tests in parts
     ]
     grouped = {test.id for group in groups for test in group.tests}

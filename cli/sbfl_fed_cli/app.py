@@ -1,6 +1,7 @@
 """Assembles the commands, and turns errors into messages and exit codes."""
 
-import importlib.util
+import importlib
+import io
 import sys
 
 import typer
@@ -34,12 +35,13 @@ def build_app() -> typer.Typer:
     )
     app.callback()(lambda: None)
     for name in COMMANDS:
-        if importlib.util.find_spec(f"{commands.__name__}.{name}"):
-            app.command(name)(getattr(importlib.import_module(f"{commands.__name__}.{name}"), name))
+        app.command(name)(getattr(importlib.import_module(f"{commands.__name__}.{name}"), name))
     return app
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no error
     try:
         build_app()(prog_name="fedrak")
     except FedrakError as error:

@@ -83,11 +83,21 @@ class Session:
     def pytest_keyboard_interrupt(self) -> None:
         self._interrupted = True
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> Wrapper:
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
-        yield
-        self._conclude()  # if there was no terminal summary
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        if getattr(self._config.option, "no_summary", False) or not self._reporter:
+            self._conclude()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        self._conclude()  # after `pytest.exit` with a code of its own, there is no summary
+
+    @property
+    def _reporter(self) -> Any:
+        return self._config.pluginmanager.get_plugin("terminalreporter")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True, optionalhook=True)
     def pytest_terminal_summary(self) -> Wrapper:
@@ -99,7 +109,7 @@ class Session:
         if self._concluded or session is None or os.getpid() != self._pid:
             return
         self._concluded = True
-        reporter = config.pluginmanager.get_plugin("terminalreporter")
+        reporter = self._reporter
         console, text = self._console(sys.stdout, reporter), ""
         if self._recording:
             self._recording.stop()
@@ -115,23 +125,24 @@ class Session:
             text = console.render([[(f"fedrak: cannot rank: {self._guard.problem}", "")]])
         if text and reporter:
             reporter.ensure_newline()
+            if config.get_terminal_writer().width_of_current_line:
+                reporter.write("\n")
             reporter.write(text, flush=True)
 
     def _deepen(self, session: pytest.Session) -> Callable[[Run], Run] | None:
-        if not (self._settings.deep and self._recording) or self._interrupted:
+        by_user = self._interrupted and not (self._outcomes and self._outcomes.collection_failed)
+        if not (self._settings.deep and self._recording) or by_user:
             return None
         from sbfl_fed_pytest.deep.deepen import deepen
 
         return partial(deepen, session, self._recording.layout, self._settings)
 
     def _console(self, stream: Any, reporter: Any = None) -> Console:
-        encoding = getattr(stream, "encoding", None) or "utf-8"
-        start, root = self._config.invocation_params.dir, self._config.rootpath
-        prefix = "" if start == root else os.path.relpath(root, start) if start.drive == root.drive else str(root)
-        if reporter is None:
-            return Console(encoding=encoding, path_prefix=prefix)
-        writer = self._config.get_terminal_writer()
-        return Console(writer.fullwidth - (sys.platform == "win32"), writer.hasmarkup, encoding, prefix)
+        console = Console(encoding=getattr(stream, "encoding", None) or "utf-8")
+        if reporter:
+            writer = self._config.get_terminal_writer()
+            console = console._replace(width=writer.fullwidth - (sys.platform == "win32"), colour=writer.hasmarkup)
+        return console.seen_from(self._config.invocation_params.dir, self._config.rootpath)
 
 
 def _checked_flags(options: Namespace, start: Path) -> dict[str, Any]:

@@ -46,7 +46,8 @@ def with_probes(
     new_jumps, moved = _relocate(probes, jumps)
 
     locations = LOCATION.findall(code.co_linetable)
-    pieces, copied = [], 0
+    pieces: list[bytes] = []
+    copied = 0
     for start in sorted({*probes, *new_jumps}):
         entry = bisect_left(starts, start)
         probe = probes.get(start, b"")

@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from importlib.machinery import ModuleSpec
+    from types import FunctionType
     from typing import Any, Protocol
 
     class Listener(Protocol):
@@ -70,3 +71,10 @@ def loaded_files() -> list[str]:
     modules = [module for module in list(sys.modules.values()) if issubclass(type(module), type(sys))]
     files = [object.__getattribute__(module, "__dict__").get("__file__") for module in modules]
     return [file for file in files if type(file) is str]
+
+
+def live_functions() -> list[FunctionType]:
+    import gc
+
+    kind: Any = type(live_functions)
+    return [value for value in gc.get_objects() if type(value) is kind]

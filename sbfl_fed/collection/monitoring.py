@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 
 from sbfl_fed.collection.board import Board, Slots
+from sbfl_fed.collection.imports import live_functions
 from sbfl_fed.collection.scope import Scope
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.spectra.hits import Hits
@@ -23,6 +24,8 @@ TOOL_IDS = (4, 3)
 
 
 class Monitor:
+    _has_run = False
+
     def __init__(self, scope: Scope) -> None:
         self.board = Board()
         self._scope = scope
@@ -56,6 +59,10 @@ class Monitor:
         self.claim_tool()
         sys.monitoring.register_callback(self._tool, sys.monitoring.events.PY_START, self._on_start)
         sys.monitoring.set_events(self._tool, sys.monitoring.events.PY_START)
+        if Monitor._has_run:  # events that an earlier recording in this process switched off are still off
+            for function in live_functions():
+                self._rearm_nested(function.__code__)
+        Monitor._has_run = True
 
     def stop(self) -> None:
         if self._tool >= 0:
@@ -91,6 +98,14 @@ class Monitor:
         code, self._watched = self._watched, None
         if code is not None and self._tool >= 0:
             sys.monitoring.set_local_events(self._tool, code, 0)
+
+    def _rearm_nested(self, code: CodeType) -> None:
+        if self._scope.locate(code.co_filename):
+            sys.monitoring.set_local_events(self._tool, code, 0)
+            self._on_start(code, 0)
+            for constant in code.co_consts:
+                if type(constant) is type(code):
+                    self._rearm_nested(constant)
 
     def _on_start(self, code: CodeType, offset: int) -> object:
         if code is not self._watched and (path := self._scope.locate(code.co_filename)):

@@ -4,17 +4,16 @@ Probes go in after the bytecode cache is read or written, so `__pycache__` never
 leave `sys.settrace` to debuggers and coverage.py.
 """
 
-import gc
 import marshal
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, SourceFileLoader
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any
 
 from sbfl_fed.collection.board import Board
 from sbfl_fed.collection.bytecode import with_probes
-from sbfl_fed.collection.imports import Imports, loaded_files
+from sbfl_fed.collection.imports import Imports, live_functions, loaded_files
 from sbfl_fed.collection.patches import Patches
 from sbfl_fed.collection.scope import Scope
 from sbfl_fed.errors import FedrakError
@@ -126,7 +125,7 @@ class Probes:
 
     def _probe_live_functions(self) -> None:
         probed: dict[int, CodeType] = {}
-        for function in _live_functions():
+        for function in live_functions():
             code = function.__code__
             if self._scope.locate(code.co_filename):
                 if id(code) not in probed:
@@ -145,7 +144,7 @@ class Probes:
         if not self._probing:
             return
         self.stop()
-        for function in _live_functions():
+        for function in live_functions():
             if id(function.__code__) in self._originals:
                 function.__code__ = self._original(function.__code__)
         from sbfl_fed.collection.tracer import Tracer
@@ -156,7 +155,3 @@ class Probes:
             self._successor = tracer
         except FedrakError as error:
             self._problem = FedrakError(f"{reader.__name__} rules out probes, and {error}")
-
-
-def _live_functions() -> list[FunctionType]:
-    return [value for value in gc.get_objects() if type(value) is FunctionType]

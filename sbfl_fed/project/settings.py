@@ -46,7 +46,8 @@ def check_setting(name: str, value: object, place: str) -> None:
 
 def load_settings(root: Path, **flags: Any) -> Settings:
     """Flags that are None were not given."""
-    path, settings = root / "pyproject.toml", {}
+    path = root / "pyproject.toml"
+    settings: dict[str, Any] = {}
     for name, value in _read_table(path).items():
         if name not in RULES:
             raise InputError(f"{path}: [tool.fedrak] has no setting {name!r}. Use {', '.join(RULES)}.")

@@ -27,6 +27,10 @@ class FailingTest(NamedTuple):
     slice: Slice
 
     @property
+    def expects_error(self) -> bool:
+        return "raises" in self.slice.failing_text.lower()
+
+    @property
     def parameters(self) -> str:
         return self.result.id.partition("[")[2][:-1]
 

@@ -17,7 +17,7 @@ def group_failures(failing: Coverage, tests: Mask, passed: Values) -> list[Mask]
     weights = (1 + passed) ** -RARITY_EXPONENT
     masses = failing.test_sums(weights)
     waiting = tests & (masses > 0)
-    groups = []
+    groups: list[Mask] = []
     while waiting.any() and len(groups) < MAX_GROUPS - 1:
         # Start from the most typical failure, so that the result does not depend on test names.
         popularity = failing.test_sums(weights * failing.column_sums(waiting / np.where(waiting, masses, 1)))

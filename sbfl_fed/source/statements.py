@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from collections.abc import Sequence
 from functools import lru_cache
 from importlib.util import decode_source
 
@@ -72,7 +73,7 @@ class SourceFile:
             return Place(file, statement.line, statement.end_line)
         return Place(file, statement.line, statement.end_line, scope.qualified_name, scope.line)
 
-    def _add_block(self, nodes: list[Node], parent: Statement | None, block: str) -> None:
+    def _add_block(self, nodes: Sequence[Node], parent: Statement | None, block: str) -> None:
         previous = None
         for node in nodes:
             if type(node) is ast.Expr and type(node.value) is ast.Constant and type(node.value.value) is str:

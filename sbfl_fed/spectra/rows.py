@@ -9,13 +9,14 @@ from __future__ import annotations
 import struct
 from array import array
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from sbfl_fed.spectra.hits import Hits
 
 BLOCK_LINES = 64
 RECENT_LIMIT = 20_000
 
-Row = array  # type: ignore[type-arg]  # of pattern numbers; `array` is not generic before 3.12
+Row: TypeAlias = "array[int]"  # of pattern numbers
 
 
 class Patterns:

@@ -39,16 +39,17 @@ def save_run(run: Run, *paths: Path) -> None:
     rows = array("I")
     for result in run.results:
         rows.extend(result.row)
+    members: dict[str, bytes | Row] = {
+        "run.json": json.dumps(header, separators=(",", ":")).encode(),
+        "rows": _little_endian(rows),
+        "files": _little_endian(run.patterns.files),
+        "blocks": _little_endian(run.patterns.blocks),
+        "words": _little_endian(run.patterns.words),
+        "sources": b"".join([*run.sources.values(), *run.test_sources.values()]),
+    }
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in {
-            "run.json": json.dumps(header, separators=(",", ":")).encode(),
-            "rows": _little_endian(rows),
-            "files": _little_endian(run.patterns.files),
-            "blocks": _little_endian(run.patterns.blocks),
-            "words": _little_endian(run.patterns.words),
-            "sources": b"".join([*run.sources.values(), *run.test_sources.values()]),
-        }.items():
+        for name, content in members.items():
             # A ZipInfo of our own keeps the clock, which tests may have frozen, out of it.
             archive.writestr(zipfile.ZipInfo(name), memoryview(content).cast("B"), zipfile.ZIP_DEFLATED, 1)
     for path in paths:

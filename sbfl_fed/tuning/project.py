@@ -38,7 +38,7 @@ def _seeded(state: State, seconds: float, pytest_arguments: Sequence[str], progr
     mutants = seed_faults(
         state.root, SEEDED_FAULTS, seconds, pytest_arguments, lambda done: progress("Seeding", done, SEEDED_FAULTS)
     )
-    faults = []
+    faults: list[Fault | None] = []
     for run, file, line in mutants:
         progress("Reading mutants", len(faults), len(mutants))
         faults.append(fault_from_run(run, lambda at: at.file == file and at.line <= line <= at.end_line))  # noqa: B023

@@ -27,6 +27,8 @@ class Troop:
         self._objective, self._low, self._high, self._habits = objective, low, high, habits
         self._rng = np.random.default_rng(seed)
         self.evaluations = 0
+        self._local_stalls: Indices
+        self.groups: Indices
         self.positions = self._rng.uniform(low, high, (habits.monkeys, len(low)))
         if start is not None:
             self.positions[0] = start
@@ -95,8 +97,9 @@ class Troop:
         self.learn_local_leaders()
 
     def _moves(self, movers: Indices, leaders: Values) -> Values:
-        first, size = self._first_members[self.groups[movers]], self._group_sizes[self.groups[movers]]
-        mates = first + (movers - first + self._rng.integers(1, np.maximum(size, 2))) % size
+        first: Indices = self._first_members[self.groups[movers]]
+        size: Indices = self._group_sizes[self.groups[movers]]
+        mates: Indices = first + (movers - first + self._rng.integers(1, np.maximum(size, 2))) % size
         here = self.positions[movers]
         pull, sway = self._rng.random(here.shape), self._rng.uniform(-1, 1, here.shape)
         moves: Values = pull * (leaders - here) + sway * (self.positions[mates] - here)

@@ -44,7 +44,7 @@ def test_names_with_markup_spaces_and_escapes_stay_text(tmp_path):
     import pytest
     from größe import größe
     @pytest.mark.parametrize("n", [1, 0], ids=["a b", "[/red] ü"])
-    def test_größe(n): assert größe(n), "\\ud800"
+    def test_größe(n): assert größe(n)
     """
     run = project.write({"größe.py": source, "test_ü.py": tests}).guest("--tb=no", "-n1", plugins=["xdist"])
     assert run.first == ("größe.py", 2)

@@ -3,12 +3,23 @@
 import numpy as np
 
 from sbfl_fed.ranking.evidence import Evidence
-from sbfl_fed.ranking.signals import branches, changes, constants, literals, shape, spectrum, steps, tracebacks, words
+from sbfl_fed.ranking.signals import (
+    branches,
+    changes,
+    constants,
+    literals,
+    probes,
+    shape,
+    spectrum,
+    steps,
+    tracebacks,
+    words,
+)
 from sbfl_fed.spectra.spectrum import Mask, Values
 
 FAMILIES = {
     module.__name__.rpartition(".")[2]: module.SIGNALS
-    for module in (spectrum, branches, tracebacks, words, literals, shape, steps, changes, constants)
+    for module in (spectrum, branches, tracebacks, words, literals, shape, steps, changes, constants, probes)
 }
 SIGNALS = [signal for family in FAMILIES.values() for signal in family]
 NAMES = tuple(signal.name for signal in SIGNALS)

@@ -60,7 +60,7 @@ def _checks(statement: Statement | None) -> bool:
 
 
 def by_a_check(evidence: Evidence) -> Values:
-    unraised = [not test.failure.frames and "raises" in test.slice.failing_text.lower() for test in evidence.failures]
+    unraised = [not test.failure.frames and test.expects_error for test in evidence.failures]
     return evidence.each(lambda statement: _checks(statement) or _checks(statement.previous)) * float(np.mean(unraised))
 
 

@@ -16,7 +16,7 @@ def _test_functions(evidence: Evidence) -> Indices:
 
 
 def in_every_failure(evidence: Evidence) -> Values:
-    return (evidence.counts.failed == evidence.counts.total_failed).astype(float)
+    return np.asarray(evidence.counts.failed == evidence.counts.total_failed, float)
 
 
 def in_varied_failures(evidence: Evidence) -> Values:

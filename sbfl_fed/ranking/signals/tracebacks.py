@@ -39,7 +39,7 @@ def let_the_error_through(evidence: Evidence) -> Values:
         is_handler = isinstance(statement.node, ast.ExceptHandler)
         return is_handler and any(child not in evidence.positions for child in statement.children[:1])
 
-    expected = np.mean(["raises" in test.slice.failing_text.lower() for test in evidence.failures])
+    expected = float(np.mean([test.expects_error for test in evidence.failures]))
     return evidence.each(is_passed_by) * evidence.function_max(evidence.shared(on_traceback)) * (0.5 + expected / 2)
 
 
