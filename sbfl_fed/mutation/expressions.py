@@ -124,7 +124,7 @@ def boundaries(site: Site) -> Iterator[Edit]:
 
 def constants(site: Site) -> Iterator[Edit]:
     """Flip a truth value, empty or lengthen a string, or drop an item from a collection."""
-    texts = [node for node in site.parts if _is_text(node)]
+    texts: list[Any] = [node for node in site.parts if _is_text(node)]
     for node in site.find(ast.Constant):
         if isinstance(node.value, bool):
             yield site.replace(node, repr(not node.value))

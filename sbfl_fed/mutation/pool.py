@@ -32,7 +32,8 @@ class Plan(Protocol):
 
 
 class Process(Protocol):
-    pid: int
+    @property
+    def pid(self) -> int: ...
 
     def wait(self) -> object: ...
 

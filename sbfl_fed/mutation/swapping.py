@@ -31,8 +31,9 @@ class Program:
         self._seen: set[int] = set()
         self._turn = 0
         setattr(builtins, SWITCH, self._switch)
+        self._find_functions()
 
-    def find_functions(self) -> None:
+    def _find_functions(self) -> None:
         """Frozen objects are not searched again, and the collector no longer spends time on them."""
         for value in gc.get_objects():
             if type(value) is FunctionType and id(value) not in self._seen:
@@ -55,7 +56,7 @@ class Program:
         """The new code of each live function; none if the mutant does not compile or cannot be put in."""
         keys = [(patch.file, name, line) for name, line in patch.functions]
         if not any(self._functions[key] for key in keys):
-            self.find_functions()
+            self._find_functions()
         live = [self._functions[key] for key in keys]
         if not (sample := next((functions[0].__code__ for functions in live if functions), None)):
             return []

@@ -17,7 +17,7 @@ from sbfl_fed_pytest.deep.seeder import Seeder, start_recording
 from sbfl_fed_pytest.plugin import SESSION
 
 # The options of pytest and its common plugins that write reports, start processes or leave tests out.
-QUIET_OPTIONS = {
+QUIET_OPTIONS: dict[str, object] = {
     **dict.fromkeys(["xmlpath", "report_log", "htmlpath", "allure_report_dir", "debug", "basetemp", "pastebin"]),
     **dict.fromkeys(["json_report", "lf", "failedfirst", "stepwise", "usepdb", "trace", "distload", "forked"], False),
     "log_file": os.devnull,

@@ -33,7 +33,6 @@ class Seeder:
 
     def __init__(self, tests: Rerunner, name_of: Callable[[str], str | None]) -> None:
         self._tests, self._program = tests, Program(name_of)
-        self._program.find_functions()
         self._credits: dict[str, Hits] = {}
 
     def record(self, seconds: float) -> Message:

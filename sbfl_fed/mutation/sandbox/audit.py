@@ -7,11 +7,12 @@ from collections.abc import Callable
 from functools import partial
 from os import fsdecode
 from os.path import join, normcase, realpath, split
+from socket import AF_INET, AF_INET6
 from typing import Any
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
 # For each event, the positions of a path and of the descriptor that it is relative to.
-ENTRY_CHANGES = {
+ENTRY_CHANGES: dict[str, list[tuple[int, Any]]] = {
     "os.remove": [(0, 1)],
     "os.rmdir": [(0, 1)],
     "os.mkdir": [(0, 2)],
@@ -20,7 +21,7 @@ ENTRY_CHANGES = {
     "shutil.rmtree": [(0, 1)],
     "_winapi.CreateJunction": [(1, None)],
 }
-CONTENT_CHANGES = {  # these follow symbolic links
+CONTENT_CHANGES: dict[str, list[tuple[int, Any]]] = {  # these follow symbolic links
     "os.link": [(0, 2), (1, 3)],
     "os.truncate": [(0, None)],
     "os.chmod": [(0, 2)],
@@ -53,7 +54,9 @@ class Auditor:
         checks |= {f"socket.{call}": self._network for call in NETWORK.split()}
         checks |= {"os.kill": self._signal, "os.killpg": self._signal}
         checks |= dict.fromkeys(REGISTRY.split(), lambda arguments: self._refuse("write to the registry"))
-        if not self.kernel_enforced:
+        if self.kernel_enforced:
+            checks["socket.__new__"] = self._socket
+        else:
             checks |= dict.fromkeys(PROGRAMS.split(), lambda arguments: self._refuse("start a program"))
             checks["sqlite3.connect"] = self._database
 
@@ -89,6 +92,11 @@ class Auditor:
     def _network(self, arguments: tuple[Any, ...]) -> None:
         # Windows builds `socketpair`, which asyncio needs, from a loopback connection to itself.
         if not sys._getframe(2).f_code.co_name.endswith("socketpair"):
+            self._refuse("use the network")
+
+    def _socket(self, arguments: tuple[Any, ...]) -> None:
+        """The kernel would refuse too, but the report could not say why."""
+        if arguments[1] in (AF_INET, AF_INET6):
             self._refuse("use the network")
 
     def _signal(self, arguments: tuple[Any, ...]) -> None:

@@ -1,0 +1,105 @@
+"""Fits the weights of the probes' signals, and scores `--fedrak-deep` by cross-validation over projects.
+
+    python benchmarks/deep.py PROBED [MORE_PROBED...] --runs RUNS [MORE_RUNS...] [--budgets SECONDS...] [--write]
+
+PROBED comes from deep_record.py, and RUNS from record_bugs.py. Smaller budgets are replayed by cutting each log
+short. No weight that scores a bug, for probes or anything else, has seen the bug's project.
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from deep_record import held_out_vectors
+from recorded_bugs import RecordedBug, recorded_bugs
+from sbfl_fed.ranking.signals import NAMES
+from sbfl_fed.ranking.weights import SHIPPED, load_weights, save_weights
+from sbfl_fed.spectra.probes import Findings
+from sbfl_fed.spectra.spectrum import Values
+from sbfl_fed.tuning.faults import Batch, Fault, fault_from_run
+from sbfl_fed.tuning.gradient import fit_calibration, fit_gradient, shares
+from sbfl_fed.tuning.quality import DEPTH, found_within
+from sbfl_fed.tuning.search import contenders
+from sbfl_fed.tuning.training import TRAINING_RIVALS, in_families
+
+STIFFNESS = 1.0
+PROBES = in_families("probes")
+
+
+def fault_within(bug: RecordedBug, budget: float) -> Fault | None:
+    run = bug.run()
+    findings = Findings.decode(run.probes)
+    probes = [probe for probe in findings.probes if probe.seconds <= budget]
+    return fault_from_run(run._replace(probes=findings._replace(probes=probes).encode()), bug.is_faulty)
+
+
+def with_prior(fault: Fault, vector: Values) -> Fault:
+    """The unprobed score takes Ochiai's place, so that the probes' weights learn what held-out weights miss."""
+    logits = Batch([fault]).logits(vector)
+    return fault._replace(ochiai=np.exp(logits - logits.max()))
+
+
+def fit(faults: Sequence[Fault]) -> Values:
+    untrained = np.zeros(len(NAMES))
+    return fit_gradient(
+        [contenders(fault, untrained, TRAINING_RIVALS) for fault in faults], untrained, STIFFNESS, PROBES
+    )
+
+
+def show(title: str, scored: Sequence[tuple[Fault | None, Values]]) -> None:
+    found = np.mean(
+        [found_within([fault], vector)[0] if fault else np.zeros(DEPTH) for fault, vector in scored], axis=0
+    )
+    mrr = np.diff(found, prepend=0) @ (1 / np.arange(1, DEPTH + 1))
+    print(f"{title:22}" + "".join(f"{found[top - 1]:7.1%}" for top in (1, 3, 5, 10)) + f"{mrr:7.3f}", flush=True)
+
+
+def show_speed(bugs: Sequence[RecordedBug]) -> None:
+    logs = [Findings.decode(bug.run().probes) for bug in bugs]
+    rates = [len(log.probes) / log.probes[-1].seconds if log.probes else 0 for log in logs]
+    leads = [(bug, log.leads) for bug, log in zip(bugs, logs, strict=True) if log.leads]
+    right = sum(any(bug.is_faulty(lead.place) for lead in each) for bug, each in leads)
+    print(f"mutants a second, start-up included: median {np.median(rates):.0f}; {rates.count(0)} bugs not probed")
+    print(f"{len(leads)} of {len(bugs)} bugs got a lead; in {right}, a lead is at a faulty statement")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("probed", type=Path, nargs="+", help="all are trained on; the first is scored")
+    parser.add_argument("--runs", type=Path, nargs="+", required=True)
+    parser.add_argument("--budgets", type=float, nargs="+", default=[])
+    parser.add_argument("--cache", type=Path, help="keep the signals of RUNS here; empty it when they change")
+    parser.add_argument("--write", action="store_true", help="replace the shipped weights of the probes' signals")
+    args = parser.parse_args()
+    priors, bugs, zero = held_out_vectors(args.runs, args.cache), list(recorded_bugs(args.probed)), np.zeros(len(NAMES))
+    scored = [bug for bug in bugs if bug.path.parent == args.probed[0]]
+    whole = {bug.id: bug.fault() for bug in bugs}
+    faults = {bug.id: with_prior(fault, priors[bug.project]) for bug in bugs if (fault := whole[bug.id])}
+    vectors = {
+        project: fit([faults[bug.id] for bug in bugs if bug.project != project and bug.id in faults])
+        for project in {bug.project for bug in scored}
+    }
+    print(f"{f'{len(scored)} bugs':22}  top 1  top 3  top 5 top 10    MRR")
+    show("Ochiai", [(whole[bug.id], zero) for bug in scored])
+    show("without probing", [(whole[bug.id], priors[bug.project]) for bug in scored])
+    for budget in args.budgets:
+        show(
+            f"{budget:g} s", [(fault_within(bug, budget), priors[bug.project] + vectors[bug.project]) for bug in scored]
+        )
+    show("all that was recorded", [(faults.get(bug.id), vectors[bug.project]) for bug in scored])
+    show_speed(scored)
+    if args.write:
+        held_out = [(faults[bug.id], vectors[bug.project]) for bug in scored if bug.id in faults]
+        each = np.concatenate([shares(Batch([fault]), vector)[0] for fault, vector in held_out])
+        calibration = fit_calibration(each, np.concatenate([fault.faulty for fault, _ in held_out]))
+        shipped = load_weights()
+        deep = {
+            name: round(value, 4) for name, value in zip(NAMES, fit([*faults.values()]).tolist(), strict=True) if value
+        }
+        save_weights(shipped._replace(deep=deep, calibration={**shipped.calibration, "deep": calibration}), SHIPPED)
+
+
+if __name__ == "__main__":
+    main()
