@@ -20,7 +20,7 @@ def standings(batch: Batch, vectors: Values) -> tuple[Values, Values, Values]:
 
 def found_within(faults: Sequence[Fault], vector: Values) -> Values:
     """Faults × DEPTH: the chance that a faulty statement is among the first n + 1."""
-    above, tied, faulty = (count[:, None] for count in standings(Batch(faults), vector))
+    above, tied, faulty = np.array(standings(Batch(faults), vector))[..., None]
     drawn = np.arange(DEPTH, dtype=float) - above  # how many of the tie come before this row
     missed = np.where(drawn < 0, 1, np.maximum(tied - faulty - drawn, 0) / np.maximum(tied - drawn, 1))
     found: Values = 1 - np.cumprod(missed, axis=1)

@@ -99,7 +99,7 @@ class Troop:
     def _moves(self, movers: Indices, leaders: Values) -> Values:
         first: Indices = self._first_members[self.groups[movers]]
         size: Indices = self._group_sizes[self.groups[movers]]
-        mates: Indices = first + (movers - first + self._rng.integers(1, np.maximum(size, 2))) % size
+        mates = (first + (movers - first + self._rng.integers(1, np.maximum(size, 2))) % size).astype(np.intp)
         here = self.positions[movers]
         pull, sway = self._rng.random(here.shape), self._rng.uniform(-1, 1, here.shape)
         moves: Values = pull * (leaders - here) + sway * (self.positions[mates] - here)

@@ -1,0 +1,86 @@
+"""Faults learned from fixes, `fedrak confirm` and `fedrak tune`."""
+
+import pytest
+
+from known_faults import made_up_faults
+from sbfl_fed.project.state import State
+from sbfl_fed.tuning.faults import keep_fault, load_faults
+
+
+def labels(project):
+    return [fault.faulty.tolist() for fault in load_faults(State(project.root))]
+
+
+@pytest.fixture
+def red(project):
+    project.with_calc().run()
+    return project
+
+
+@pytest.mark.parametrize("selection", [[], ["--lf"]])
+def test_a_small_fix_becomes_a_known_fault_once(red, selection):
+    red.run("-k", "positive")
+    red.edit("calc.py", "n * 2", "n / 2")
+    fixed = red.run(*selection)
+    assert [line for line in fixed.out.splitlines() if line.startswith("fedrak")] == [
+        "fedrak: Learned from the fix in calc.py."
+    ]
+    assert "fedrak:" not in red.run().out
+    assert labels(red) == [[False, True]]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("test_calc.py", "== -2", "== -8"),
+        ("calc.py", "    if n < 0:\n", "".join(f"    x{n} = n\n" for n in range(9)) + "    if False:\n"),
+    ],
+    ids=["the test was changed", "a rewrite"],
+)
+def test_other_ways_to_turn_green_teach_nothing(red, file, old, new):
+    red.edit(file, old, new)
+    assert (red.run().code, labels(red)) == (0, [])
+
+
+def test_confirm_overrules_the_fix_and_works_after_it(red, fedrak):
+    red.edit("calc.py", "n * 2", "n / 2")
+    red.run()
+    done = fedrak("confirm", "calc.py:5", cwd=red.root)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "Recorded calc.py:5: if n < 0:")
+    assert labels(red) == [[True, False]]
+
+
+@pytest.mark.parametrize(
+    ("place", "words"),
+    [
+        ("calc.py:2", "no failing test ran"),
+        ("calc.py:3", "held no statement"),
+        ("x.py:1", "x.py"),
+        ("calc", "FILE:LINE"),
+    ],
+)
+def test_confirm_refuses_a_place_that_cannot_be_the_fault(red, fedrak, place, words):
+    done = fedrak("confirm", place, cwd=red.root)
+    assert (done.returncode, labels(red)) == (2, []) and words in done.stderr
+
+
+def test_confirm_and_tune_say_what_they_lack(project, fedrak):
+    assert "holds no failing run" in fedrak("confirm", "calc.py:1", cwd=project.root).stderr
+    assert "tuning needs 10 faults" in fedrak("tune", "--seconds=0", cwd=project.root).stderr
+
+
+def test_tuned_weights_are_used_by_the_plugin_until_reset(red, fedrak):
+    shipped = red.run().statements
+    for fault in made_up_faults(40):
+        keep_fault(State(red.root), fault)
+    done = fedrak("tune", cwd=red.root)
+    assert "40 known faults and 0 seeded" in done.stdout and "Kept in" in done.stdout
+    tuned = red.run().statements
+    assert tuned[0]["score"] != shipped[0]["score"] and tuned[0]["probability"] is None
+    fedrak("tune", "--reset", cwd=red.root)
+    assert red.run().statements == shipped
+
+
+def test_damaged_project_weights_fall_back_to_the_default(red):
+    run = red.write({".fedrak/ranking-weights.json": "{"}).guest()
+    assert run.statements[0]["probability"] and run.says("The default weights were used")
