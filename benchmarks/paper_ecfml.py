@@ -142,12 +142,13 @@ def plot_privacy(tables: Mapping[str, Table], path: Path) -> None:
     panel, rows = figure.subplots(), []
     for learner in LEARNERS:
         start, rng = start_for(learner, clients), np.random.default_rng(0)
-        releases = [*(partial(whole_update_noise, CLIPS[learner], epsilon, rng) for epsilon in EPSILONS), np.asarray]
-        trained = [list(training_rounds(start, clients, SHORT_RUN, release=release))[-1] for release in releases]
-        aucs = [float(held_back(model)[:, 0].mean()) for model in trained]
+        releases = [partial(whole_update_noise, CLIPS[learner], epsilon, rng) for epsilon in EPSILONS]
+        runs = [training_rounds(start, clients, SHORT_RUN, release=release) for release in releases]
+        runs.append(training_rounds(start, clients, SHORT_RUN))
+        aucs = [float(held_back(list(run)[-1])[:, 0].mean()) for run in runs]
         (line,) = panel.semilogx(EPSILONS, aucs[:-1], marker="o", label=learner)
         panel.axhline(aucs[-1], color=line.get_color(), linestyle=":", label=f"{learner}, no noise")
-        rows.append([learner, *aucs])
+        rows.append([learner, *(f"{auc:.3f}" for auc in aucs)])
     panel.plot(*PAPER_EPSILON, "k*", markersize=10, label="paper")
     panel.set(xlabel="ε for each round", ylabel="AUC")
     panel.legend(fontsize="small")

@@ -71,8 +71,8 @@ def one_split(tables: Mapping[str, Table], rng: np.random.Generator) -> dict[tup
             outcomes[f"global{suffix}", name] = model_outcome(shared, table, NO_ROWS, test)
             outcomes[f"global, fine-tuned{suffix}", name] = model_outcome(shared, table, known, test)
     for name, table in tables.items():
-        known, test = map(table.take, parts[name])
-        outcomes["forest, oversampled after the split", name] = forest_outcome(oversampled(known, rng), test)
+        training, unseen = map(table.take, parts[name])
+        outcomes["forest, oversampled after the split", name] = forest_outcome(oversampled(training, rng), unseen)
         copied = oversampled(table, rng)
         outcomes[LEAKY, name] = forest_outcome(*map(copied.take, split(copied, None, rng)))
     return outcomes
