@@ -36,11 +36,14 @@ class RealBugs:
             self.corpus.checkout(bug, tree, fixed)
             yield tree
 
+    def import_path(self, bug: Bug, tree: Path, overlay: Path | None) -> str:
+        path = [tree / entry for entry in [*self.corpus.release(bug)["pythonpath"], self.runner.SUPPORT]]
+        return os.pathsep.join(map(str, [*path, overlay] if overlay else path))
+
     def pytest(self, bug: Bug, tree: Path, arguments: Sequence[str], overlay: Path | None, **options: Any) -> int:
         """Run a bug's suite in its own environment, with the packages of `overlay` added."""
         release = self.corpus.release(bug)
-        path = [tree / entry for entry in [*release["pythonpath"], self.runner.SUPPORT]] + [overlay] * bool(overlay)
-        env = {"PYTHONPATH": os.pathsep.join(map(str, path)), **options.pop("env", {})}
+        env = {"PYTHONPATH": self.import_path(bug, tree, overlay), **options.pop("env", {})}
         python = self.runner.ensure_venv(release["requirements"])
         options = {"timeout": 600, "quiet": True, **options}
         return int(self.runner.run_pytest(python, tree, release, arguments, env=env, **options))

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from sbfl_fed.ranking.evidence import Evidence
-from sbfl_fed.ranking.signals import INHERITED, NAMES, SIGNALS, measure_signals
+from sbfl_fed.ranking.signals import FAMILIES, INHERITED, NAMES, SIGNALS, measure_signals
 from sbfl_fed.ranking.suspects import Scored
 from sbfl_fed.ranking.weights import Weights
 from sbfl_fed.results import Contribution
@@ -60,7 +61,11 @@ class _Explanation:
     def _strongest(self) -> list[list[int]]:
         telling = np.array([signal.is_reason for signal in SIGNALS]) & (self._vector > 0)
         effects = np.where(telling & (self._values >= MIN_VALUE), self._effects, 0)
-        order = np.argsort(-effects, axis=1, kind="stable")[:, : MAX_REASONS + 1]
+        # Signals of one family say much the same, so each family gives one reason.
+        bounds = np.cumsum([0, *map(len, FAMILIES.values())]).tolist()
+        best = np.column_stack([start + effects[:, start:end].argmax(axis=1) for start, end in pairwise(bounds)])
+        order = np.take_along_axis(best, np.argsort(-np.take_along_axis(effects, best, 1), 1, "stable"), 1)
+        order = order[:, :MAX_REASONS]
         strongest: list[list[int]] = np.where(np.take_along_axis(effects, order, 1) >= MIN_REASON, order, -1).tolist()
         return strongest
 
@@ -68,8 +73,7 @@ class _Explanation:
         indices = [index for index in self._strongest[position] if index >= 0]
         if self._values[position, CONSTANT]:
             indices = [*(index for index in indices if not INHERITED[index]), CONSTANT]
-        texts = (SIGNALS[index].describe(self._evidence, position) for index in indices)
-        return tuple(dict.fromkeys(texts))[:MAX_REASONS]
+        return tuple(SIGNALS[index].describe(self._evidence, position) for index in indices)
 
     def contributions(self, position: int) -> list[Contribution]:
         effects, found = self._effects[position], []

@@ -107,7 +107,7 @@ def test_the_papers_formula_is_seeded_and_follows_its_equations(run):
 
 def test_attention_is_the_scaled_softmax_and_finds_related_words():
     assert attention(np.array([[2.0, 0, 0, 0]]), np.eye(4)[:2])[0] == pytest.approx([np.e / (1 + np.e), 1 / (1 + np.e)])
-    near, shares = attend(["escap", "timbr"], ["escap", "escaper", "time", "width"])
+    near, shares = attend(["escap", "tidy"], ["escap", "escaper", "time", "width"])
     weights = dict(zip(near, shares[0], strict=True))
     assert weights["escap"] > 0.9 > weights["escaper"] > 10 * weights["time"] and "width" not in weights
     assert shares[1].sum() < 0.2
