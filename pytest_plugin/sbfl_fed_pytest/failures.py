@@ -1,8 +1,9 @@
 """Reads the evidence out of a failure, without running any of the project's code."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from traceback import walk_tb
 from types import CodeType, FrameType
+from typing import NamedTuple
 
 from sbfl_fed.spectra.run import Failure, Frame
 
@@ -12,31 +13,42 @@ MAX_LINKED_ERRORS = 20
 MAX_VALUES = 50
 
 
-def describe_failure(
-    error: BaseException, longrepr: object, test: CodeType | None, name_of: Callable[[str], str | None]
-) -> Failure:
-    """`name_of` gives the report name of a file of the project, and None for any other."""
+class RawFailure(NamedTuple):
+    """A failure whose files are not yet known to be the project's. Finding out must wait until mocks are undone."""
+
+    failure: Failure
+    importing: list[str]  # the files that were being imported
+
+    def named(self, name_of: Callable[[str], str | None]) -> Failure:
+        frames = [Frame(name, line) for filename, line in self.failure.frames if (name := name_of(filename))]
+        return self.failure._replace(frames=tuple(frames[:MAX_FRAMES]), at_import=any(map(name_of, self.importing)))
+
+
+def read_failure(error: BaseException, longrepr: object, test: CodeType | None) -> RawFailure:
     errors = list(_linked(error))
-    stack = [entry for linked in errors for entry in walk_tb(linked.__traceback__)][::-1]
-    places = [(frame.f_code.co_filename, line) for frame, line in stack]
-    unparsed = [e for e in errors if isinstance(e, SyntaxError) and isinstance(e.filename, str) and name_of(e.filename)]
-    places[:0] = [(str(each.filename), each.lineno or 1) for each in unparsed]
-    frames = [Frame(name, line) for filename, line in places if line and line > 0 and (name := name_of(filename))]
+    stack = _stack(errors)
+    unparsed = [(e.filename, e.lineno or 1) for e in errors if isinstance(e, SyntaxError) and type(e.filename) is str]
+    places = unparsed + [(frame.f_code.co_filename, line) for frame, line in stack if line and line > 0]
     in_test = frame_of_test(error, test)
-    return Failure(
+    failure = Failure(
         exception=type(error).__name__,
         message=_message(longrepr),
-        frames=tuple(dict.fromkeys(frames))[:MAX_FRAMES],
-        raised_in_project=bool(places and name_of(places[0][0])),
-        at_import=bool(unparsed) or any(_is_importing(f) and name_of(f.f_code.co_filename) for f, _ in stack),
+        frames=tuple(Frame(*place) for place in dict.fromkeys(places)),
         test_line=in_test[1] or 0 if in_test else 0,
         type_names=_type_names(in_test[0]) if in_test else (),
     )
+    importing = [frame.f_code.co_filename for frame, _ in stack if _is_importing(frame)]
+    return RawFailure(failure, importing + [filename for filename, _ in unparsed])
+
+
+def _stack(errors: Iterable[BaseException]) -> list[tuple[FrameType, int]]:
+    """Innermost first."""
+    return [entry for error in errors for entry in walk_tb(error.__traceback__)][::-1]
 
 
 def frame_of_test(error: BaseException, test: CodeType | None) -> tuple[FrameType, int] | None:
     """The test function's frame, and the line where it stood."""
-    stack = [entry for linked in _linked(error) for entry in walk_tb(linked.__traceback__)][::-1]
+    stack = _stack(_linked(error))
     return next(((frame, line) for frame, line in stack if test and _same_function(frame.f_code, test)), None)
 
 

@@ -16,7 +16,7 @@ from sbfl_fed.project.layout import Layout
 from sbfl_fed.spectra.hits import Hits, add_hits, add_line, encode_hits
 from sbfl_fed.spectra.run import Failure, Step
 from sbfl_fed_pytest.explainers import mute_explainers
-from sbfl_fed_pytest.failures import describe_failure, sendable
+from sbfl_fed_pytest.failures import RawFailure, read_failure, sendable
 from sbfl_fed_pytest.guard import Guard
 
 RECORD = "fedrak_record"
@@ -32,7 +32,8 @@ class _Attempt:
         self.item, self.account, self.repeats_failure = item, account, repeats_failure
         self.function = function_of_test(item)
         self.steps: list[Step] = []
-        self.failure: Failure | None = None
+        self.failure: RawFailure | None = None
+        self.failing_steps: list[Step] = []  # a test goes on after a failed subtest
         self.running = False
 
 
@@ -58,7 +59,7 @@ class Recording:
 
     def import_record(self, error: BaseException, longrepr: object) -> dict[str, Any]:
         """The record of an error outside any test."""
-        failure = describe_failure(error, longrepr, None, self.layout.name_of)._replace(at_import=True)
+        failure = read_failure(error, longrepr, None).named(self.layout.name_of)._replace(at_import=True)
         return self._record({}, failure)
 
     @pytest.hookimpl(tryfirst=True)
@@ -144,20 +145,24 @@ class Recording:
             report = outcome.get_result()
             if report.failed and call.excinfo and attempt.failure is None:
                 code = attempt.function and attempt.function.__code__
-                failure = describe_failure(call.excinfo.value, report.longrepr, code, self.layout.name_of)
-                steps = [Step(step.line, self._named(step.hits)) for step in attempt.steps if step.line >= 0]
-                attempt.failure = failure._replace(steps=tuple(steps))
+                attempt.failure = read_failure(call.excinfo.value, report.longrepr, code)
+                attempt.failing_steps = [step for step in attempt.steps if step.line >= 0]
             if call.when == "teardown":
                 setattr(report, RECORD, self._test_record(attempt))
         if self._guard.problem and call.when == "teardown" and not outcome.exception:
             setattr(outcome.get_result(), RECORD, {"problem": sendable(self._guard.problem)})
 
     def _test_record(self, attempt: _Attempt) -> dict[str, Any]:
-        hits, failure = attempt.account.hits, attempt.failure
+        hits, failure = attempt.account.hits, None
+        if attempt.failure:
+            steps = tuple(Step(step.line, self._named(step.hits)) for step in attempt.failing_steps)
+            failure = attempt.failure.named(self.layout.name_of)._replace(steps=steps)
         for step in attempt.steps:
             add_hits(hits, step.hits)
         code = attempt.function and attempt.function.__code__
-        filename = code.co_filename if code else str(attempt.item.path)
+        # pytest's cached bytecode keeps the old path when a project is moved; an inherited test is in another file.
+        is_inherited = code and not code.co_filename.endswith(attempt.item.path.name)
+        filename = code.co_filename if code and is_inherited else str(attempt.item.path)
         if filename not in self._test_files:
             self._test_files[filename] = sendable(self.layout.relative(filename))
         return self._record(self._named(hits), failure) | {

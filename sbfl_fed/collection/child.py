@@ -6,6 +6,7 @@ the moment it first runs.
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 from os import O_APPEND, O_CREAT, O_WRONLY, close, getpid, write
@@ -39,7 +40,7 @@ class Child:
         imports.listeners.append(self)
 
     def import_started(self, spec: ModuleSpec) -> None:
-        if spec.origin and self._scope.locate(spec.origin):
+        if self._scope.locate(spec.origin):
             self._board.relay(None)
             hits = self._drain()
             if self._importing:
@@ -47,7 +48,7 @@ class Child:
             self._importing += 1
 
     def import_finished(self, spec: ModuleSpec, succeeded: bool) -> None:
-        if self._importing and spec.origin and self._scope.locate(spec.origin):
+        if self._importing and self._scope.locate(spec.origin):
             self._send(IMPORTS if succeeded else self._owner, self._drain())
             self._importing -= 1
             if not self._importing:
@@ -73,24 +74,26 @@ class Child:
 def record_child(spool: str, owner: str, scope_arguments: tuple[str, list[str], list[str]]) -> None:
     """Start recording in a fresh interpreter."""
     scope, imports = Scope(*scope_arguments), Imports()
+    stop: Callable[[], None]
     imports.start()
     if hasattr(sys, "monitoring"):
         from sbfl_fed.collection.monitoring import Monitor
 
         monitor = Monitor(scope)
         monitor.start()
-        board, drain = monitor.board, monitor.drain
+        board, drain, stop = monitor.board, monitor.drain, monitor.stop
     elif sys.gettrace() is None:
         from sbfl_fed.collection.line_tracer import trace_lines
 
         board = Board()
-        drain = board.drain
+        drain, stop = board.drain, lambda: sys.settrace(None)
         trace_lines(scope, board, imports)
     else:
         from sbfl_fed.collection.probes import Probes
 
         probes = Probes(scope, imports)
         probes.start()
-        board, drain = probes.board, probes.drain
+        board, drain, stop = probes.board, probes.drain, probes.stop
     Child(spool, owner, scope, board, drain).start(imports)
     Launches(spool, lambda: owner).start(imports)
+    atexit.register(stop)  # runs last, and before the interpreter takes apart what the callbacks use

@@ -49,7 +49,7 @@ class Imports:
     def when_imported(self, name: str, action: Callable[[Any], None]) -> None:
         """Call `action` with a module, without being the one who imports it."""
         if name in sys.modules:
-            action(sys.modules[name])
+            _try(action, sys.modules[name])
         else:
             self._awaited.setdefault(name, []).append(action)
 
@@ -63,7 +63,14 @@ class Imports:
             listener.import_finished(spec, module is not None)
         if module is not None:
             for action in self._awaited.pop(spec.name, ()):
-                action(module)
+                _try(action, module)
+
+
+def _try(action: Callable[[Any], None], module: object) -> None:
+    try:  # noqa: SIM105 (contextlib is not imported in a bare interpreter)
+        action(module)
+    except AttributeError:
+        pass  # a stand-in of the same name, which has nothing to patch
 
 
 def loaded_files() -> list[str]:

@@ -133,7 +133,7 @@ class Ledger:
         self._watcher.unwatch()
 
     def import_started(self, spec: ModuleSpec) -> None:
-        if len(self._open) > 1 and spec.origin and self.scope.locate(spec.origin):
+        if len(self._open) > 1 and self.scope.locate(spec.origin):
             account = self._importing[id(spec)] = Account(IMPORTS)
             self.open(account)
 

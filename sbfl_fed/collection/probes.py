@@ -30,7 +30,7 @@ class Probes:
         self.board = Board()
         self._scope, self._imports, self._patches = scope, imports, Patches()
         self._originals: dict[int, tuple[CodeType, CodeType]] = {}  # by the id of the probed code, kept alive
-        self._loaded: set[str] = set()
+        self._loaded: set[str | None] = set()
         self._depth = 0
         self._missed = False
         self._probing = False
@@ -77,7 +77,7 @@ class Probes:
     def import_finished(self, spec: ModuleSpec, succeeded: bool) -> None:
         """Loaders that compile for themselves, such as pytest's, bypass `get_code`."""
         self._depth = max(self._depth - 1, 0)
-        if spec.origin and self._scope.locate(spec.origin):
+        if self._scope.locate(spec.origin):
             self._missed |= spec.origin not in self._loaded
             self._loaded.discard(spec.origin)
         if self._missed and not self._depth and self._probing:

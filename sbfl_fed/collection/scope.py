@@ -21,6 +21,13 @@ def _plain(path: str) -> str:
     return "/".join(parts)
 
 
+def _from_here(filename: str) -> str | None:
+    try:
+        return f"{getcwd()}/{filename}"
+    except OSError:  # a test has deleted its working directory
+        return None
+
+
 class Scope:
     def __init__(self, root: str, sources: list[str], importable: list[str]) -> None:
         self.arguments = root, sources, importable
@@ -30,15 +37,17 @@ class Scope:
         self._standard_library = _plain(os.path.dirname(os.__file__)) + "/"
         self._verdicts: dict[str, str | None] = {}
 
-    def locate(self, filename: str) -> str | None:
-        """The absolute form of a code object's file name, or None if it cannot be the project's."""
+    def locate(self, filename: object) -> str | None:
+        """The absolute form of a code object's file name or a module's origin; None if it cannot be the project's."""
+        if not isinstance(filename, str):
+            return None
         try:
             return self._verdicts[filename]
         except KeyError:
             path = None
             if filename.endswith(".py"):
                 relative = filename[0] not in "/\\" and filename[1] != ":"
-                path = f"{getcwd()}/{filename}" if relative else filename
+                path = _from_here(filename) if relative else filename
             verdict = self._verdicts[filename] = path if path and self._may_own(_plain(path)) else None
             return verdict
 

@@ -39,7 +39,7 @@ if owner and sys.version_info[:2] == {version!a}:
     except Exception:
         pass
     for name in set(sys.modules) - known:
-        if name.startswith(("sbfl_fed", "__future__", "itertools")):
+        if name.startswith(("sbfl_fed", "__future__", "itertools", "atexit")):
             del sys.modules[name]
 """
 

@@ -28,7 +28,7 @@ class Layout:
         self._import_roots = [
             base / name for base in dict.fromkeys([self.root, self.boundary]) for name in IMPORT_ROOTS
         ]
-        self._import_roots += [folder for source in self.sources for folder in (source, source.parent)]
+        self._import_roots += [s.parent if s.is_file() or (s / "__init__.py").exists() else s for s in self.sources]
         self._names: dict[str, str | None] = {}
         self.stale_copies: list[str] = []
 

@@ -25,7 +25,6 @@ class Failure(NamedTuple):
     exception: str = ""
     message: str = ""
     frames: tuple[Frame, ...] = ()  # the traceback's project lines, innermost first
-    raised_in_project: bool = False  # as opposed to in the test or a library
     at_import: bool = False
     test_line: int = 0  # where the test function stood
     steps: tuple[Step, ...] = ()
@@ -39,7 +38,7 @@ class Failure(NamedTuple):
 
     @classmethod
     def decode(cls, fields: Mapping[str, Any]) -> "Failure":
-        return cls(**fields)._replace(
+        return cls(**{name: fields[name] for name in cls._fields})._replace(
             frames=tuple(Frame(file, line) for file, line in fields["frames"]),
             steps=tuple(Step(line, decode_hits(hits)) for line, hits in fields["steps"]),
             type_names=tuple(fields["type_names"]),

@@ -73,6 +73,15 @@ def test_a_killed_server_counts_for_every_user_of_its_fixture(recorded):
     assert recorded.write({"tool.py": TOOL, "test_tool.py": tests}).guest().counts("serving") == (1, 1)
 
 
+def test_a_child_that_runs_project_code_while_shutting_down_stays_quiet(project):
+    script = "import sys\nclass Late:\n    def __del__(self):\n        pass\nsys.late = __builtins__.late = Late()"
+    tests = """
+    import subprocess, sys
+    def test_quiet(): assert subprocess.run([sys.executable, "late.py"], capture_output=True).stderr == b""
+    """
+    assert project.write({"late.py": script, "test_late.py": tests}).guest().code == 0
+
+
 def test_children_see_the_environment_and_modules_that_they_would_have(project, tmp_path):
     show = """
     import os, sys

@@ -37,6 +37,22 @@ def test_tests_that_change_directory_and_patch_the_standard_library(recorded):
     assert (recorded.root / ".fedrak/last-run.zip").exists()
 
 
+def test_a_test_that_fails_while_the_file_system_is_mocked(recorded):
+    tests = """
+    import pathlib, calc
+    def test_mocked(monkeypatch):
+        monkeypatch.setattr(pathlib.Path, "is_file", lambda path: False)
+        assert calc.halve(-2) == -1
+    def test_odd_import():
+        import importlib._bootstrap as machinery
+        spec = machinery.ModuleSpec("odd", None, origin=pathlib.Path("odd.py"))
+        spec.submodule_search_locations = []
+        machinery._load(spec)
+        calc.halve(2)
+    """
+    assert recorded.write({"calc.py": CALC, "test_calc.py": tests}).guest().spectrum == CALC_SPECTRUM
+
+
 def test_names_with_markup_spaces_and_escapes_stay_text(tmp_path):
     project = Project(tmp_path / "my {red} projekt ü")
     source = "def größe(n):\n    return '[bold]\x1b[31m' and n  # bug\n"

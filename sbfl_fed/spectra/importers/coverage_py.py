@@ -130,7 +130,6 @@ def _failure(case: Case, test_file: str, checkout: Checkout) -> Failure:
         exception=exception[1] if exception else "AssertionError" * case.message.startswith("assert"),
         message=case.message,
         frames=tuple(frames[:MAX_FRAMES]),
-        raised_in_project=bool(stack and checkout.name_of(stack[0][0])),
         test_line=next((line for path, line in reversed(stack) if path.endswith(test_file)), 0),
     )
 
