@@ -22,7 +22,7 @@ from sbfl_fed.tuning.faults import Batch, Fault, fault_from_run
 from sbfl_fed.tuning.gradient import fit_calibration, fit_gradient, shares
 from sbfl_fed.tuning.quality import DEPTH, found_within
 from sbfl_fed.tuning.search import contenders
-from sbfl_fed.tuning.training import TRAINING_RIVALS, in_families
+from sbfl_fed.tuning.training import TOLERANCE, TRAINING_RIVALS, in_families
 
 STIFFNESS = 1.0
 PROBES = in_families("probes")
@@ -44,7 +44,7 @@ def with_prior(fault: Fault, vector: Values) -> Fault:
 def fit(faults: Sequence[Fault]) -> Values:
     untrained = np.zeros(len(NAMES))
     return fit_gradient(
-        [contenders(fault, untrained, TRAINING_RIVALS) for fault in faults], untrained, STIFFNESS, PROBES
+        [contenders(fault, untrained, TRAINING_RIVALS) for fault in faults], untrained, STIFFNESS, PROBES, TOLERANCE
     )
 
 
@@ -92,8 +92,7 @@ def main() -> None:
     show_speed(scored)
     if args.write:
         held_out = [(faults[bug.id], vectors[bug.project]) for bug in scored if bug.id in faults]
-        each = np.concatenate([shares(Batch([fault]), vector)[0] for fault, vector in held_out])
-        calibration = fit_calibration(each, np.concatenate([fault.faulty for fault, _ in held_out]))
+        calibration = fit_calibration([(shares(Batch([fault]), vector)[0], fault.faulty) for fault, vector in held_out])
         shipped = load_weights()
         deep = {
             name: round(value, 4) for name, value in zip(NAMES, fit([*faults.values()]).tolist(), strict=True) if value

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from sbfl_fed.spectra.probes import Effect, Findings, Probe
 from sbfl_fed.spectra.run import Run
 
 SURVEY_SHARE = 0.2  # of the budget, for passing tests
+MUTANT_SHARE = 0.05
 MAX_PASSING = 10  # for one mutant, short of a lead
 MAX_LEADS = 2
 MAX_VERIFICATIONS = 6
@@ -49,6 +51,8 @@ class Campaign:
         return Findings(self.probes, samples, leads[:MAX_LEADS])
 
     def next_job(self) -> Job | None:
+        if self.survey.seconds and self._time_left() < self._budget / 2:
+            self._surveys.clear()  # slow tests must leave time for mutants
         if self._surveys:
             tests, seconds = self._surveys.popleft()
             self._surveying += 1
@@ -70,7 +74,7 @@ class Campaign:
         while (worth := self._odds / self._costs).any() and not self._is_settled():
             index = int(np.argmax(worth))
             target = self._targets[index]
-            failing = self.survey.failing_for(target)
+            failing = self._affordable(self.survey.failing_for(target))
             if target.mutants is None:
                 hints = self.survey.hints(target) if failing else None
                 target.mutants = mutants_of(target.place.file, target.source, target.statement, hints) if hints else []
@@ -80,7 +84,9 @@ class Campaign:
             number, target.tried = target.tried, target.tried + 1
             self._costs[index] += 0.5
             seconds = self.survey.seconds
-            passing = [(test, seconds[test]) for test in self.survey.passing_for(target)[:MAX_PASSING]]
+            passing = [
+                (test, seconds[test]) for test in self._affordable(self.survey.passing_for(target)[:MAX_PASSING])
+            ]
             message = {"kind": "probe", "patch": target.mutants[number].patch(), "failing": failing, "passing": passing}
             expected = SLOWDOWN * sum(seconds[test] for test in failing) + 3 * sum(each for _, each in passing)
             return Job(message, expected + PATIENCE, partial(self._probed, index, target.mutants[number], number))
@@ -88,7 +94,7 @@ class Campaign:
 
     def _probed(self, index: int, mutant: Mutant, number: int, reply: Message | None) -> None:
         target = self._targets[index]
-        failing = self.survey.failing_for(target)
+        failing = self._affordable(self.survey.failing_for(target))
         reply = reply or {"effects": {failing[0]: Effect.LOST}, "kept": 0, "broke": 0, "seconds": PATIENCE / 4}
         self.spent += reply["seconds"]
         self._costs[index] += reply["seconds"] * 20  # a mutant that hangs counts as several
@@ -101,6 +107,11 @@ class Campaign:
         cured = [test for test in failing if effects.get(test) == Effect.CURED]
         if cured == failing and not probe.broke and OPERATORS[mutant.operator].plausible:
             self._hopefuls.append((index, mutant))
+
+    def _affordable(self, tests: list[str]) -> list[str]:
+        """The first test, and as many more as one mutant's share of the budget allows."""
+        totals = accumulate(self.survey.seconds[test] for test in tests)
+        return tests[: max(sum(total < self._budget * MUTANT_SHARE for total in totals), 1)]
 
     def _is_settled(self) -> bool:
         leader = int(np.argmax(self._odds))
