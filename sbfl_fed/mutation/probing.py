@@ -18,11 +18,14 @@ def probe_run(
     run: Run,
     weights: Weights,
     budget: float,
+    end: float,
     launcher_for: Callable[[Sequence[str]], Launcher],
     on_progress: Callable[[int, float], None],
 ) -> Run:
-    """`launcher_for` is given the tests that may be rerun, and `on_progress` the mutants tried and the time left."""
-    end = time.monotonic() + budget
+    """The `budget` runs out at `end`, on the monotonic clock.
+
+    `launcher_for` is given the tests that may be rerun, and `on_progress` the mutants tried and the time left.
+    """
     if all(result.failure and result.failure.at_import for result in run.failing):
         return _noted(run, "Nothing was probed: the failure is in an import, which cannot be rerun.")
     if not (targets := choose_targets(build_recording(run), weights)):

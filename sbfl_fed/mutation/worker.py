@@ -70,7 +70,7 @@ class Worker:
         return {"effects": effects, "kept": kept, "broke": broke, "tainted": tainted}
 
     def verify(self, patch: Sequence[Any], failing: Sequence[str], passing: Sequence[str]) -> Message:
-        """Which tests pass with the mutant. Tests that fail here even without it are left out."""
+        """Which tests pass with the mutant, leaving out those that do not behave as in the run without it."""
         swaps = self._program.prepare(Patch(*patch))
         self._baseline(failing[0])
         passed, waiting = [], [*failing, *passing][::-1]
@@ -83,7 +83,9 @@ class Worker:
                 if plain and not (plain.refused if test in failing else plain.exception):
                     return {"passed": [], "tainted": not self._fails_as_before(failing[0])}
         sound = self._fails_as_before(failing[0])
-        return {"passed": passed if sound else [], "tainted": not sound}
+        cured = {test for test in {*failing} & {*passed} if (self._run(test, self._seconds) or Sighting()).exception}
+        counted = [*cured, *({*passed} - {*failing})] if sound and failing[0] in cured else []
+        return {"passed": counted, "tainted": not sound}
 
     @contextmanager
     def _mutated(self, swaps: Any, *, always: bool = False) -> Iterator[None]:

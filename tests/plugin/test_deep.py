@@ -130,6 +130,18 @@ def test_a_test_that_does_not_fail_the_same_way_again_is_not_used(prices):
     assert run.says("1 more could not be rerun")
 
 
+def test_a_flaky_failure_that_no_suspect_explains_is_not_called_cured(prices):
+    once = "RUNS = []\ndef test_once():\n    RUNS.append(1)\n    assert RUNS[1:]\n"
+    leads = prices.write({"test_once.py": once}).run(*DEEP).report["leads"]
+    assert {(len(lead["cured"]), lead["not_rerun"]) for lead in leads} == {(2, 1)}
+
+
+def test_a_rerun_that_blocks_is_cut_off_at_the_budget(prices):
+    blocks = "import os, time\ndef pytest_runtest_call():\n    time.sleep(600 * ('probes-' in os.getenv('TMP', '')))\n"
+    run = prices.write({"conftest.py": blocks}).run("--fedrak-deep", "--fedrak-budget=1")
+    assert run.says("1 s ran out before the first mutant") and run.statements
+
+
 @pytest.mark.parametrize("fresh", [False, True])
 def test_probes_reach_no_report_of_pytests(prices, fresh):
     log = "def pytest_runtest_logreport(report):\n    with open('calls', 'a') as file:\n        file.write('x')\n"

@@ -17,6 +17,7 @@ REDRAW_SECONDS = 0.1
 
 def deepen(session: pytest.Session, layout: Layout, settings: Settings, run: Run) -> Run:
     """If probing goes wrong, the run is still ranked without it."""
+    end = time.monotonic() + settings.budget  # importing NumPy counts too
     progress, guard = _Progress(session.config.pluginmanager.get_plugin("terminalreporter")), Guard()
     try:
         with guard:
@@ -26,7 +27,7 @@ def deepen(session: pytest.Session, layout: Layout, settings: Settings, run: Run
 
             progress.show(0, settings.budget)
             launchers = partial(launcher_for, session, layout, settings.budget)
-            return probe_run(run, project_weights(State(layout.root)), settings.budget, launchers, progress.show)
+            return probe_run(run, project_weights(State(layout.root)), settings.budget, end, launchers, progress.show)
     except KeyboardInterrupt:
         guard.problem = "interrupted."
     finally:

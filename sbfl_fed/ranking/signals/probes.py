@@ -121,7 +121,7 @@ odd_value = _of_values(bool)
 edge_value = _of_values(lambda conditions: any(map(_is_edge, conditions)))
 
 CURES = "a mutant of it makes a failing test pass"
-CURES_CLEANLY = f"{CURES}, and broke no passing test that was rerun"
+CURES_CLEANLY = f"{CURES} and spares the passing tests most like it"
 
 SIGNALS = [
     Signal("probed", _best(lambda probe: 1), "it was probed with mutants", is_reason=False),
@@ -134,12 +134,12 @@ SIGNALS = [
     Signal("usual_cure", _usual(_cures), "many of its mutants make a failing test pass"),
     Signal("cure_in_function", _in_function(clean_cure), "a mutant of its function cures the failure"),
     Signal("any_cure_in_function", _in_function(cure), "a mutant of its function cures the failure"),
-    Signal("mending", mending, "a mutant of it brings a failing test closer, and broke no passing test that was rerun"),
+    Signal("mending", mending, "a mutant of it brings a failing test closer and spares the passing tests most like it"),
     Signal("nearing", _best(lambda p: _share(p, *MENDING)), "a mutant of it brings a failing test closer to passing"),
     Signal(
         "selective",
         _best(lambda p: (1 - _share(p, Effect.SAME)) * (not p.broke) * p.kept / (p.kept + 1)),
-        "a mutant of it changes the failure but no passing test that was rerun",
+        "a mutant of it changes the failure but not the passing tests most like it",
     ),
     Signal(
         "inert",
