@@ -24,7 +24,7 @@ from sbfl_fed.spectra.store import load_run
 from sbfl_fed.tuning.training import train_weights
 from train_ranker import Study
 
-PAIRS_A_PROJECT = 3
+PAIRS_A_PROJECT = 4
 MAX_SUITE_SECONDS = 3
 
 

@@ -33,7 +33,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("realbugs", type=Path)
     parser.add_argument("runs", type=Path)
-    parser.add_argument("--count", type=int, default=10, help="mutants for each project")
+    parser.add_argument("--count", type=int, default=5, help="mutants for each project")
     args = parser.parse_args()
     bugs = RealBugs(args.realbugs)
     args.runs.mkdir(parents=True, exist_ok=True)

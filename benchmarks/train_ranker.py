@@ -2,7 +2,7 @@
 
     python benchmarks/train_ranker.py RUNS [MORE_RUNS...] [--write] [--ablations]
 
-The folders come from record_bugs.py. The bugs of every folder are trained on; each folder is scored apart.
+The folders come from record_bugs.py and record_mutants.py. The bugs of every folder are trained on; each folder is scored apart.
 """
 
 import argparse
@@ -13,9 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from recorded_bugs import SETTINGS, RecordedBug, recorded_bugs
+from sbfl_fed.localize import rank_run
 from sbfl_fed.ranking.prior import calibrated
 from sbfl_fed.ranking.signals import FAMILIES, NAMES
-from sbfl_fed.ranking.weights import SHIPPED, load_weights, save_weights
+from sbfl_fed.ranking.weights import SHIPPED, Weights, load_weights, save_weights
 from sbfl_fed.spectra.spectrum import Values
 from sbfl_fed.tuning import search, training
 from sbfl_fed.tuning.faults import Batch, Fault
@@ -39,29 +40,43 @@ class Study:
         return self.projects.index(bug.project) % FOLDS
 
     def examples(self, left_out: int | None = None) -> Examples:
-        ids = [bug.id for bug in self.bugs if self.fold(bug) != left_out]
-        return Examples(*([fault for id_ in ids if (fault := self.faults[setting][id_])] for setting in SETTINGS))
+        return Examples(*([f for bug, f in self.found(setting) if self.fold(bug) != left_out] for setting in SETTINGS))
+
+    def found(self, setting: str) -> list[tuple[RecordedBug, Fault]]:
+        """Mutants were recorded without edits."""
+        bugs = [bug for bug in self.bugs if setting == "plain" or bug.kind != "mutant"]
+        return [(bug, fault) for bug in bugs if (fault := self.faults[setting][bug.id])]
 
     def cross_validate(self, train: Trainer) -> list[Values]:
         """For each fold, weights that have seen none of its projects."""
         return [train(self.examples(fold)) for fold in range(FOLDS)]
 
-    def show(self, title: str, vectors: Sequence[Values], setting: str = "plain") -> None:
+    def show(self, title: str, vectors: Sequence[Values], setting: str = "plain", formula: str = "") -> None:
+        """With a `formula`, through the whole pipeline; without, quickly, taking all failures as one group."""
         row = f"{title:34}"
-        for folder in self.folders:
+        for folder in self.folders[: None if setting == "plain" else 1]:
             bugs = [bug for bug in self.bugs if bug.path.parent == folder]
-            found = np.mean([_found(self.faults[setting][bug.id], vectors[self.fold(bug)]) for bug in bugs], axis=0)
+            found = np.mean([self._found(bug, vectors[self.fold(bug)], setting, formula) for bug in bugs], axis=0)
             mrr = np.diff(found, prepend=0) @ (1 / np.arange(1, DEPTH + 1))
             row += " |" + "".join(f"{found[top - 1]:7.1%}" for top in (1, 3, 5, 10)) + f"{mrr:7.3f}"
         print(row, flush=True)
+
+    def _found(self, bug: RecordedBug, vector: Values, setting: str, formula: str) -> Values:
+        fault = self.faults[setting][bug.id]
+        if fault and formula:
+            suspects = rank_run(bug.run(setting), formula, weights=Weights().with_vector(NAMES, vector)).suspects
+            scores, faulty = np.array([(suspect.score, bug.is_faulty(suspect.place)) for suspect in suspects]).T
+            order = np.unique(scores, return_inverse=True)[1].astype(float)
+            fault, vector = Fault(bug.id, order[:, None], np.ones(len(order)), faulty > 0), np.ones(1)
+        return found_within([fault], vector)[0] if fault else np.zeros(DEPTH)
 
     def calibrate(self, vectors: Sequence[Values]) -> dict[str, tuple[float, float]]:
         """Prints how often rows shown at each percentage are faulty; no row's own project sets its percentage."""
         lists = {
             setting: [
                 (self.fold(bug), (shares(Batch([fault]), vectors[self.fold(bug)])[0], fault.faulty))
-                for bug in self.bugs
-                if (fault := self.faults[setting][bug.id])
+                for bug, fault in self.found(setting)
+                if bug.kind != "mutant"
             ]
             for setting in SETTINGS
         }
@@ -75,10 +90,6 @@ class Study:
                 cells = [f"{shown[band].mean():.0%}: {truth[band].mean():.0%} of {band.sum()}" for band in bands]
                 print(f"{setting}, shown: faulty   " + "   ".join(cells))
         return {kind: fit_calibration([rows for _, rows in lists[kind]]) for kind in ("plain", "edited")}
-
-
-def _found(fault: Fault | None, vector: Values) -> Values:
-    return found_within([fault], vector)[0] if fault else np.zeros(DEPTH)
 
 
 def random_search(examples: Examples) -> Values:
@@ -117,9 +128,11 @@ def main() -> None:
     print(" " * 34 + " |  top 1  top 3  top 5 top 10    MRR" * len(args.runs))
     study.show("Ochiai", [np.zeros(len(NAMES))] * FOLDS)
     vectors = study.cross_validate(train_weights)
-    study.show("fedrak", vectors)
-    study.show("fedrak, one of 21 recent edits", vectors, "recent")
-    study.show("fedrak, 20 unrelated recent edits", vectors, "unrelated")
+    study.show("fedrak-paper", vectors, formula="fedrak-paper")
+    study.show("fedrak", vectors, formula="fedrak")
+    study.show("fedrak, one of 21 recent edits", vectors, "recent", "fedrak")
+    study.show("fedrak, 20 unrelated recent edits", vectors, "unrelated", "fedrak")
+    study.show("fedrak, failures not grouped", vectors)
     calibration = study.calibrate(vectors)
     for title, train in ablations().items() if args.ablations else ():
         study.show(title, study.cross_validate(train))

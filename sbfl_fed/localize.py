@@ -1,12 +1,11 @@
 """The pipeline: a spectrum goes in, evidence is gathered, a ranking comes out."""
 
 from collections.abc import Collection
-
-import numpy as np
+from itertools import compress
 
 from sbfl_fed.ranking.evidence import Evidence, gather_evidence
 from sbfl_fed.ranking.formulas import FORMULAS, ochiai
-from sbfl_fed.ranking.groups import group_failures
+from sbfl_fed.ranking.groups import group_failures, merge_groups
 from sbfl_fed.ranking.notes import notes_on_run, notes_on_spectrum
 from sbfl_fed.ranking.prior import score_with_prior
 from sbfl_fed.ranking.suspects import RankedSuspects, Scored
@@ -42,18 +41,20 @@ def rank_spectrum(
     passed = spectrum.coverage.counts() - failing_coverage.counts()
     tally = Tally(failed=int(failing.sum()), passed=int((~failing).sum()))
 
-    def rank(tests: Mask) -> RankedSuspects:
-        evidence = gather_evidence(spectrum, tests, recording, failing_coverage, passed)
-        return RankedSuspects(spectrum.places, _score(evidence, formula, weights))
+    def evidence(tests: Mask) -> Evidence:
+        return gather_evidence(spectrum, tests, recording, failing_coverage, passed)
 
-    suspects = rank(failing)
-    parts = group_failures(failing_coverage, failing, passed)
+    causes = group_failures(failing_coverage, failing, passed)
+    if len(causes) > 1:
+        scored = [_score(evidence(tests), formula, weights) for tests in causes]
+        whole = evidence(failing)
+        overall = merge_groups(whole, scored) if formula == "fedrak" else _score(whole, formula, weights)
+    else:
+        overall = _score(evidence(failing), formula, weights)
+        scored = [overall] * len(causes)
     groups = [
-        Group(
-            tuple(spectrum.tests[test] for test in np.flatnonzero(tests).tolist()),
-            rank(tests) if parts[1:] else suspects,
-        )
-        for tests in parts
+        Group(tuple(compress(spectrum.tests, tests.tolist())), RankedSuspects(spectrum.places, each))
+        for tests, each in zip(causes, scored, strict=True)
     ]
     grouped = {test.id for group in groups for test in group.tests}
     codeless = [test.id for test in spectrum.tests if test.failed and test.id not in grouped]
@@ -61,7 +62,7 @@ def rank_spectrum(
         formula,
         tally,
         spectrum.tests,
-        suspects,
+        RankedSuspects(spectrum.places, overall),
         groups,
         notes=notes_on_spectrum(tally, codeless),
         source_lines=lambda file: [],

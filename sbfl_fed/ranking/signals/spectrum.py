@@ -7,12 +7,12 @@ import numpy as np
 from sbfl_fed.ranking.evidence import Evidence, numbered
 from sbfl_fed.ranking.scaling import log_ochiai, log_scaled, standing
 from sbfl_fed.ranking.signals.signal import Measure, Signal
-from sbfl_fed.spectra.spectrum import Indices, Values
+from sbfl_fed.spectra.spectrum import Values
 
 
-def _test_functions(evidence: Evidence) -> Indices:
-    """A number for each test, shared by the cases of a parametrized one."""
-    return numbered(test.id.partition("[")[0] for test in evidence.spectrum.tests)
+def _failing_functions(evidence: Evidence) -> set[str]:
+    """Ids without their parameters."""
+    return {evidence.spectrum.tests[test].id.partition("[")[0] for test in np.flatnonzero(evidence.failing).tolist()}
 
 
 def in_every_failure(evidence: Evidence) -> Values:
@@ -21,14 +21,15 @@ def in_every_failure(evidence: Evidence) -> Values:
 
 def in_varied_failures(evidence: Evidence) -> Values:
     """Agreement between different tests says more than agreement between cases of one."""
-    different = len(set(evidence.shared(_test_functions)[evidence.failing].tolist()))
+    different = len(evidence.shared(_failing_functions))
     return in_every_failure(evidence) * min(math.log(different, 3), 1)
 
 
 def missed_by_siblings(evidence: Evidence) -> Values:
-    functions = evidence.shared(_test_functions)
-    has_failed = np.bincount(functions, evidence.failing)[functions] > 0
-    siblings = has_failed & ~evidence.spectrum.failing
+    functions = evidence.shared(_failing_functions)
+    siblings = np.array(
+        [not test.failed and test.id.partition("[")[0] in functions for test in evidence.spectrum.tests]
+    )
     if not siblings.any():
         return np.zeros(len(evidence))
     missed: Values = 1 - evidence.spectrum.coverage.only(siblings).counts()[evidence.columns] / siblings.sum()

@@ -16,7 +16,7 @@ from sbfl_fed.source.statements import Statement
 from sbfl_fed.source.words import spelling, words_in
 from sbfl_fed.spectra.spectrum import Indices, Values, sum_by
 
-MAX_TEST_NAMES = 2000  # enough to tell which words are common
+MAX_TEST_NAMES = 3000  # enough to tell which words are common
 MAX_TEXT = 3000
 BLOCK_LINES = 5
 MIN_RELEVANCE = 0.02
@@ -87,8 +87,8 @@ def _test_name(test: str) -> str:
 
 def _name_query(evidence: Evidence) -> dict[str, float]:
     """A word in most tests' names says little about one."""
-    names = list(dict.fromkeys(_test_name(test.id) for test in evidence.spectrum.tests))
-    names = names[:: -(-len(names) // MAX_TEST_NAMES)]
+    tests = evidence.spectrum.tests
+    names = {_test_name(test.id) for test in tests[:: -(-len(tests) // MAX_TEST_NAMES)]}
     uses = Counter(word for name in names for word in words_in(name))
     asked = _asked(evidence, lambda test: _test_name(test.result.id))
     return {word: share * (1 - math.log(uses[word] or 1) / math.log(len(names) + 2)) for word, share in asked.items()}
