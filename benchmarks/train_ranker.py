@@ -2,7 +2,8 @@
 
     python benchmarks/train_ranker.py RUNS [MORE_RUNS...] [--write] [--ablations]
 
-The folders come from record_bugs.py and record_mutants.py. The bugs of every folder are trained on; each folder is scored apart.
+The folders come from record_bugs.py and record_mutants.py.
+The bugs of every folder are trained on; each folder is scored apart.
 """
 
 import argparse

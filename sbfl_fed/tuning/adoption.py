@@ -11,6 +11,7 @@ from sbfl_fed.tuning.quality import reciprocal_ranks
 from sbfl_fed.tuning.search import personalise
 
 FOLDS = 5
+MARGIN = 1.7  # standard errors
 FEWEST_FAULTS = 10
 FEWEST_REAL_FAULTS = 5  # to judge by; with fewer, the seeded ones judge too
 
@@ -24,9 +25,9 @@ class Trial(NamedTuple):
 
     @property
     def is_better(self) -> bool:
-        """By more than the standard error, so that luck rarely replaces good weights."""
+        """By a margin that luck gives about one time in twenty."""
         gains = self.after - self.before
-        return bool(gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)))
+        return bool(gains.mean() > MARGIN * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def try_tuning(

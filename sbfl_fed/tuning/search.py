@@ -13,7 +13,7 @@ from sbfl_fed.tuning.spider_monkey import Objective, minimize
 RADIUS = 0.25  # how far each weight may move from the gradient fit
 RIVALS = 40
 EVALUATIONS = 2000
-DISTANCE_COST = 2.0  # in reciprocal ranks, for each unit of squared distance
+DISTANCE_COST = 10.0  # in reciprocal ranks, for each unit of squared distance
 PERSONAL_STIFFNESS = 8.0
 
 

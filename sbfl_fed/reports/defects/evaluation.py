@@ -1,14 +1,15 @@
-"""Scores beside their baselines: in the terminal, and as CSV, JSON or HTML with ROC plots."""
+"""Scores beside their baselines: in the and as CSV, JSON or HTML with ROC plots."""
 
 import json
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from rich import box
+from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from sbfl_fed.reports.defects.output import as_csv, as_html, plain, print_notes, terminal
+from sbfl_fed.reports.defects.output import as_csv, as_html, plain, print_notes
 from sbfl_fed.tables.results import FALSE_ALARMS, Estimate, Evaluation
 
 TITLES = {
@@ -57,7 +58,7 @@ def terminal_table(cells: Mapping[str, Mapping[str, tuple[str, str]]], width: in
 
 
 def print_evaluations(evaluations: Sequence[Evaluation]) -> None:
-    console = terminal()
+    console = Console()
     for evaluation in evaluations:
         console.print(plain(evaluation.source, "bold"), soft_wrap=True)
         print_notes(evaluation.notes)

@@ -1,9 +1,8 @@
-"""What the defect reports share: the terminal, CSV, HTML and the choice between them."""
+"""What the defect reports share: the CSV, HTML and the choice between them."""
 
 import csv
 import io
 import re
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -28,14 +27,8 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def terminal(*, stderr: bool = False) -> Console:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe's encoding may lack a name's letters
-    return Console(stderr=stderr)
-
-
 def print_notes(notes: Iterable[str], *, stderr: bool = False) -> None:
-    console = terminal(stderr=stderr)
+    console = Console(stderr=stderr)
     for note in notes:
         console.print(plain(note, "dim"), soft_wrap=True)
 

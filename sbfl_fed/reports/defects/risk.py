@@ -1,4 +1,4 @@
-"""The riskiest modules: in the terminal, and as CSV, JSON or HTML."""
+"""The riskiest modules: in the and as CSV, JSON or HTML."""
 
 import json
 import math
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from rich import box
+from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from sbfl_fed.reports.defects.metrics import number
-from sbfl_fed.reports.defects.output import as_csv, as_html, plain, print_notes, terminal
+from sbfl_fed.reports.defects.output import as_csv, as_html, plain, print_notes
 from sbfl_fed.tables.results import Prediction, Reason
 
 Order = NDArray[np.intp]
@@ -96,7 +97,7 @@ def print_risks(prediction: Prediction, order: Order, top: int) -> None:
             *([f"{module['lines']:,.0f}"] if sized else []),
             Text("\n").join(map(plain, module["reasons"])),
         )
-    terminal().print(table, "")
+    Console().print(table, "")
     print_notes(summary(prediction))
 
 
