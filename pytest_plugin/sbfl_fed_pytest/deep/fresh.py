@@ -74,6 +74,7 @@ def main(folder: str) -> None:
         tests = Rerunner(session, folder, auditor, explain=bool(recording))
         if recording:
             session.config.pluginmanager.register(recording)
+            session.config.pluginmanager.register(recording.fixtures)
         layout = Layout(root, sources, session.config.getini("python_files"))
         serve(Seeder(tests, layout.name_of) if recording else Worker(tests, layout.name_of, seconds), jobs, replies)
 

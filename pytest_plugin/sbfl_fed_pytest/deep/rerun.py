@@ -19,7 +19,7 @@ from sbfl_fed_pytest.failures import frame_of_test
 from sbfl_fed_pytest.recording import function_of_test
 
 SILENCED_HOOKS = ("runtest_logreport", "exception_interact", "warning_recorded")
-DROPPED_PLUGINS = ("fedrak-recording", "_cov", "_cov_contexts", "pdbtrace", "faulthandler")
+DROPPED_PLUGINS = ("fedrak-recording", "fedrak-fixtures", "_cov", "_cov_contexts", "pdbtrace", "faulthandler")
 SLOW_SETUP = 0.05
 MAX_TEXT = 2000
 
