@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from defect_samples import repo_with_a_hot_spot
+from defect_samples import Repo, module_text
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,7 +41,10 @@ def test_commands_on_the_example(page, tmp_path):
 
 
 def test_commands_on_a_repository(tmp_path):
-    repo_with_a_hot_spot(tmp_path / "repo")
+    repo, names = Repo(tmp_path / "repo"), [f"part{number}" for number in range(60)]
+    repo.commit("Start", {f"{name}.py": module_text(name, 5 + size) for size, name in enumerate(names)})
+    for month in range(36):
+        repo.commit("Fix a crash", {f"{name}.py": f"x = {month}\n" for name in names[month % 6 :: 18]}, days=30)
     follow(commands("docs/predict.md"), tmp_path / "repo")
 
 

@@ -17,6 +17,7 @@ from sbfl_fed.spectra.hits import Hits, add_hits, add_line, encode_hits
 from sbfl_fed.spectra.run import Failure, Step
 from sbfl_fed_pytest.explainers import mute_explainers
 from sbfl_fed_pytest.failures import RawFailure, read_failure, sendable
+from sbfl_fed_pytest.fixtures import SharedFixtures
 from sbfl_fed_pytest.guard import Guard
 
 RECORD = "fedrak_record"
@@ -42,9 +43,7 @@ class Recording:
         self.layout, self.ledger, self._guard = layout, ledger, guard
         self._patches = Patches()
         self._attempt: _Attempt | None = None
-        self._fixtures: dict[object, Account] = {}  # the latest instance of each that is wider than one test
-        self._broken_fixtures: set[object] = set()
-        self._unsent = [ledger.imported]
+        self.fixtures = SharedFixtures(ledger, guard)
         self._test_files: dict[str, str] = {}
         self._collected = False
 
@@ -109,29 +108,6 @@ class Recording:
         self.ledger.stop_watching()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Wrapper:
-        """A fixture that outlives one test has its own account, shared by every test that uses it."""
-        if request.scope == "function":
-            yield
-            return
-        with self._guard:
-            account = self._fixtures[fixturedef] = self.ledger.new_account()
-            # Finalizers run last to first, so these two surround the fixture's own.
-            fixturedef.addfinalizer(lambda: self._leave_fixture(account))
-            self.ledger.open(account)
-        outcome = yield
-        with self._guard:
-            self._leave_fixture(account)
-            if outcome.exception:
-                self._broken_fixtures.add(fixturedef)
-            fixturedef.addfinalizer(lambda: self.ledger.open(account))
-
-    def _leave_fixture(self, account: Account) -> None:
-        with self._guard:
-            self.ledger.close(account)
-            self._unsent.append(account)
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
         attempt, nobody = self._attempt, None
         if attempt and attempt.running:  # a subtest is being reported
@@ -166,7 +142,7 @@ class Recording:
         if filename not in self._test_files:
             self._test_files[filename] = sendable(self.layout.relative(filename))
         return self._record(self._named(hits), failure) | {
-            "uses": [attempt.account.key, *self._shared_fixtures(attempt.item)],
+            "uses": [attempt.account.key, *self.fixtures.used_by(attempt.item)],
             "file": self._test_files[filename],
             "line": code.co_firstlineno if code else 0,
             "repeats_failure": attempt.repeats_failure,
@@ -176,30 +152,17 @@ class Recording:
         for frame in failure.frames if failure else ():
             add_line(hits, frame.file, frame.line)
         credits = self.ledger.from_children()
-        for account in self._unsent:
+        for account in (self.ledger.imported, *self.fixtures.unsent):
             if account.hits and account.key:
                 add_hits(credits.setdefault(account.key, {}), account.hits)
                 account.hits = {}
-        del self._unsent[1:]
+        self.fixtures.unsent.clear()
         return {
             "hits": encode_hits(hits),
             "failure": failure and failure.encode(),
             "credits": {key: encode_hits(self._named(more)) for key, more in credits.items()},
             "stale": self.layout.stale_copies[:1],
         }
-
-    def _shared_fixtures(self, item: pytest.Item) -> list[str | None]:
-        """Only the request knows the fixtures asked for at run time, and which of several definitions was used."""
-        request = getattr(item, "_request", None)
-        if not (self._fixtures and request):
-            return []
-        active, used = request._fixture_defs, list(request._fixture_defs.values())
-        for name, definitions in request._arg2fixturedefs.items():
-            if name not in active:
-                used += self._broken_fixtures.intersection(definitions[-1:])
-            elif name in active[name].argnames:  # it extends a fixture of the same name
-                used += definitions
-        return [self._fixtures[fixturedef].key for fixturedef in used if fixturedef in self._fixtures]
 
     def _named(self, hits: Hits) -> Hits:
         named: Hits = {}

@@ -54,6 +54,7 @@ class Session:
         worker: dict[str, Any] | None = getattr(config, "workerinput", None)
         if recording:
             config.pluginmanager.register(recording, "fedrak-recording")
+            config.pluginmanager.register(recording.fixtures, "fedrak-fixtures")
             try:
                 self._spool = recording.ledger.follow_children(_local_folder(worker))
             except OSError:

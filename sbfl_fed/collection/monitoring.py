@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # 0, 1, 2 and 5 belong to debuggers, coverage, profilers and optimizers. Hypothesis takes 3 when it is free.
 TOOL_IDS = (4, 3)
+_LINE, _INSTRUCTION = sys.monitoring.events.LINE, sys.monitoring.events.INSTRUCTION
 
 
 class Monitor:
@@ -32,6 +33,7 @@ class Monitor:
         self._tool = -1
         self._slots: dict[str, Slots] = {}
         self._ran: dict[int, CodeType] = {}  # by id, since hashing code is slow
+        self._one_liners: dict[int, CodeType] = {}
         self._watched: CodeType | None = None
         self._on_step: Callable[[int], None] = lambda line: None
 
@@ -53,7 +55,8 @@ class Monitor:
             ran[identify(code)] = code
             return disable
 
-        monitoring.register_callback(self._tool, monitoring.events.LINE, on_line)
+        monitoring.register_callback(self._tool, _LINE, on_line)
+        monitoring.register_callback(self._tool, _INSTRUCTION, lambda code, _: on_line(code, code.co_firstlineno))
 
     def start(self) -> None:
         self.claim_tool()
@@ -66,8 +69,8 @@ class Monitor:
 
     def stop(self) -> None:
         if self._tool >= 0:
-            sys.monitoring.register_callback(self._tool, sys.monitoring.events.PY_START, None)
-            sys.monitoring.register_callback(self._tool, sys.monitoring.events.LINE, None)
+            for event in (sys.monitoring.events.PY_START, _LINE, _INSTRUCTION):
+                sys.monitoring.register_callback(self._tool, event, None)
             sys.monitoring.set_events(self._tool, 0)
             sys.monitoring.free_tool_id(self._tool)
             self._tool = -1
@@ -75,11 +78,11 @@ class Monitor:
     def drain(self) -> Hits:
         if not self._ran:
             return {}
-        set_events, tool, line_event, ran = sys.monitoring.set_local_events, self._tool, _LINE, self._ran
+        set_events, tool, one_liners, ran = sys.monitoring.set_local_events, self._tool, self._one_liners, self._ran
         for key in list(ran):
             if code := ran.pop(key, None):
                 set_events(tool, code, 0)
-                set_events(tool, code, line_event)
+                set_events(tool, code, _LINE | _INSTRUCTION if key in one_liners else _LINE)
         return self.board.drain()
 
     def check(self) -> None:
@@ -110,8 +113,15 @@ class Monitor:
     def _on_start(self, code: CodeType, offset: int) -> object:
         if code is not self._watched and (path := self._scope.locate(code.co_filename)):
             self._slots[code.co_filename] = self.board.slots(path)
-            sys.monitoring.set_local_events(self._tool, code, _LINE)
+            if _starts_on_its_first_line(code):
+                self._one_liners[id(code)] = code
+            sys.monitoring.set_local_events(self._tool, code, _LINE | _INSTRUCTION * (id(code) in self._one_liners))
         return sys.monitoring.DISABLE
 
 
-_LINE = sys.monitoring.events.LINE
+def _starts_on_its_first_line(code: CodeType) -> bool:
+    """From 3.13 on, such code sends no line event after its first call, so its instructions stand in."""
+    if sys.version_info < (3, 13) or code.co_name == "<module>":
+        return False
+    is_expression = code.co_name in ("<lambda>", "<genexpr>")
+    return is_expression or all(line in (None, code.co_firstlineno) for _, _, line in code.co_lines())

@@ -106,6 +106,19 @@ def test_pytest_cov_reports_what_it_reports_alone(project, core):
     assert run.spectrum == {("calc.py", 5): (1, 1), ("calc.py", 6): (1, 0)}
 
 
+@pytest.mark.parametrize("arguments", [[], ["--cov=lib", "--cov-branch"]])
+def test_one_line_functions_count_every_time_and_leave_coverage_whole(project, arguments):
+    source = "negate = lambda n: -n  # lambda\ndef double(n): return n * 2  # def\n"
+    tests = """
+    import lib, pytest
+    @pytest.mark.parametrize("n", range(4))
+    def test_calls(n): assert sum(getattr(lib, name)(n) for name in ("neg" + "ate", "double")) < 3
+    """
+    run = project.write({"lib.py": source, "test_lib.py": tests}).guest(*arguments, plugins=["pytest_cov"])
+    assert run.counts("lambda") == run.counts("def") == (1, 3)
+    assert ("100%" in run.out.partition("TOTAL")[2]) == bool(arguments)
+
+
 def test_coverage_run_reports_what_it_reports_alone(project):
     launcher = ("-m", "coverage", "run", "--branch", "--source=.", "-m", "pytest")
     reports = []
