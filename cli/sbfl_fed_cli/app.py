@@ -3,6 +3,7 @@
 import importlib
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -25,6 +26,20 @@ Examples:
 """
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"fedrak {version('fedrak')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Find the line behind failing tests, and the modules that will break next.",
@@ -33,7 +48,7 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
+    app.callback()(_options)
     for name in COMMANDS:
         app.command(name)(getattr(importlib.import_module(f"{commands.__name__}.{name}"), name))
     return app

@@ -16,6 +16,7 @@ from sbfl_fed.spectra.spectrum import Values
 MAX_REASONS = 3
 MIN_REASON = 0.15  # in log-odds, over a typical rival
 MIN_VALUE = 0.3
+MIN_EFFECT = 0.005
 CONSTANT, CHANGED = NAMES.index("constant"), NAMES.index("changed")
 
 
@@ -76,12 +77,17 @@ class _Explanation:
         return tuple(SIGNALS[index].describe(self._evidence, position) for index in indices)
 
     def contributions(self, position: int) -> list[Contribution]:
-        effects, found = self._effects[position], []
-        for index in np.argsort(-effects, kind="stable").tolist():
-            if abs(effects[index]) >= 0.005:
-                text = SIGNALS[index].describe(self._evidence, position)
-                is_high = effects[index] * self._vector[index] > 0
-                degree = "" if is_high else "less so: " if self._values[position, index] else "not so: "
-                owner = "its reader: " if self._values[position, CONSTANT] and INHERITED[index] else ""
-                found.append(Contribution(NAMES[index], float(np.exp(effects[index])), owner + degree + text))
-        return found
+        """Signals that would read the same are given as one."""
+        effects = self._effects[position]
+        found: dict[str, Contribution] = {}
+        for index in np.flatnonzero(np.abs(effects) >= MIN_EFFECT).tolist():
+            text = self._describe(position, index)
+            earlier = found.get(text, Contribution(NAMES[index], 1.0, text))
+            found[text] = earlier._replace(factor=earlier.factor * float(np.exp(effects[index])))
+        return sorted(found.values(), key=lambda contribution: -contribution.factor)
+
+    def _describe(self, position: int, index: int) -> str:
+        text = SIGNALS[index].describe(self._evidence, position)
+        if self._effects[position, index] * self._vector[index] < 0:
+            text = f"{'more' if self._values[position, index] else 'only'} true of other suspects: {text}"
+        return f"for its reader, {text}" if self._values[position, CONSTANT] and INHERITED[index] else text

@@ -76,6 +76,10 @@ def render_regions(ranking: Ranking, regions: Sequence[Region], console: Console
         )
     if shown and (hidden := sum(region.rank == shown[-1].rank for region in regions[top:])):
         lines += console.wrap(f"… and {hidden:,} more tied at rank {shown[-1].rank}", indent, "dim")
+    if shown:
+        is_sum = ranking.suspects.top(1)[0].probability is not None
+        meaning = "its statements' total share of the suspicion" if is_sum else "its best statement's score"
+        lines += [[], *console.wrap(f"Each row's figure is {meaning}.", style="dim")]
     return console.render([*lines, [], *footer(ranking, console)])
 
 
