@@ -4,6 +4,7 @@ Two failures are related when they ran the same statements among those that pass
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from sbfl_fed.spectra.spectrum import Coverage, Indices, Mask, Values
 MAX_GROUPS = 12
 RARITY_EXPONENT = 1.5
 MIN_SIMILARITY = 0.2
+CAUSE_COST = 0.5  # one cause fewer is worth this much in the logarithm of the passing tests that ran it
+MAX_PASSING_SHARE = 0.2  # a statement that more of the passing tests run joins nothing
 
 
 def group_failures(failing: Coverage, tests: Mask, passed: Values) -> list[Mask]:
@@ -32,7 +35,24 @@ def group_failures(failing: Coverage, tests: Mask, passed: Values) -> list[Mask]
         waiting = waiting & ~groups[-1]
     if waiting.any():
         groups.append(waiting)
+    groups = _rejoin(failing, groups, passed, int((~tests).sum())) if len(groups) > 1 else groups
     return sorted(groups, key=lambda group: -int(group.sum()))
+
+
+def _rejoin(failing: Coverage, groups: list[Mask], passed: Values, total_passed: int) -> list[Mask]:
+    """A fault in a helper with many callers looks like many causes. Prefer one, if it explains them nearly as well."""
+    counts = np.array([failing.only(group).counts() for group in groups])
+    complete = counts == np.array([[group.sum()] for group in groups])
+    doubts = np.log1p(passed)
+    own_doubts = np.where(complete, doubts, doubts.max()).min(axis=1)
+    joined = complete.sum(axis=0)
+    savings = CAUSE_COST * (joined - 1) - doubts + own_doubts @ complete / np.maximum(joined, 1)
+    savings[(joined < 2) | (passed > MAX_PASSING_SHARE * total_passed)] = -1
+    if savings.max() < 0:
+        return groups
+    together = complete[:, np.argmax(savings)].tolist()
+    union = np.any(list(compress(groups, together)), axis=0)
+    return [union, *(group for group, is_joined in zip(groups, together, strict=True) if not is_joined)]
 
 
 def merge_groups(whole: Evidence, groups: Sequence[Scored]) -> Scored:
