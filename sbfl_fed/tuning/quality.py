@@ -23,8 +23,7 @@ def found_within(faults: Sequence[Fault], vector: Values) -> Values:
     above, tied, faulty = np.array(standings(Batch(faults), vector))[..., None]
     drawn = np.arange(DEPTH, dtype=float) - above  # how many of the tie come before this row
     missed = np.where(drawn < 0, 1, np.maximum(tied - faulty - drawn, 0) / np.maximum(tied - drawn, 1))
-    found: Values = 1 - np.cumprod(missed, axis=1)
-    return found
+    return np.asarray(1 - np.cumprod(missed, axis=1), float)
 
 
 def reciprocal_ranks(faults: Sequence[Fault], vector: Values) -> Values:
