@@ -7,18 +7,19 @@ short. No weight that scores a bug, for probes or anything else, has seen the bu
 """
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from deep_record import held_out_vectors
 from recorded_bugs import RecordedBug, recorded_bugs
+from sbfl_fed.localize import rank_run
 from sbfl_fed.ranking.signals import NAMES
-from sbfl_fed.ranking.weights import SHIPPED, load_weights, save_weights
+from sbfl_fed.ranking.weights import SHIPPED, Weights, load_weights, save_weights
 from sbfl_fed.spectra.probes import Findings
 from sbfl_fed.spectra.spectrum import Values
-from sbfl_fed.tuning.faults import Batch, Fault, fault_from_run
+from sbfl_fed.tuning.faults import Batch, Fault
 from sbfl_fed.tuning.gradient import fit_calibration, fit_gradient, shares
 from sbfl_fed.tuning.quality import DEPTH, found_within
 from sbfl_fed.tuning.search import contenders
@@ -28,11 +29,18 @@ STIFFNESS = 1.0
 PROBES = in_families("probes")
 
 
-def fault_within(bug: RecordedBug, budget: float) -> Fault | None:
+def found(bug: RecordedBug, vector: Values, budget: float) -> Values:
+    """The chance that the fault is within each rank of the list that the product itself makes."""
     run = bug.run()
     findings = Findings.decode(run.probes)
     probes = [probe for probe in findings.probes if probe.seconds <= budget]
-    return fault_from_run(run._replace(probes=findings._replace(probes=probes).encode()), bug.is_faulty)
+    run = run._replace(probes=findings._replace(probes=probes).encode() if probes else {})
+    ranking = rank_run(run, "fedrak" if vector.any() else "ochiai", weights=Weights().with_vector(NAMES, vector))
+    suspects = list(ranking.suspects)
+    faulty = np.array([bug.is_faulty(suspect.place) for suspect in suspects], bool)
+    scores = np.array([max(suspect.score, 1e-300) for suspect in suspects])
+    ranked = Fault(bug.id, np.zeros((len(scores), 1)), scores, faulty)
+    return found_within([ranked], np.zeros(1))[0] if faulty.any() else np.zeros(DEPTH)
 
 
 def with_prior(fault: Fault, vector: Values) -> Fault:
@@ -48,12 +56,10 @@ def fit(faults: Sequence[Fault]) -> Values:
     )
 
 
-def show(title: str, scored: Sequence[tuple[Fault | None, Values]]) -> None:
-    found = np.mean(
-        [found_within([fault], vector)[0] if fault else np.zeros(DEPTH) for fault, vector in scored], axis=0
-    )
-    mrr = np.diff(found, prepend=0) @ (1 / np.arange(1, DEPTH + 1))
-    print(f"{title:22}" + "".join(f"{found[top - 1]:7.1%}" for top in (1, 3, 5, 10)) + f"{mrr:7.3f}", flush=True)
+def show(title: str, bugs: Sequence[RecordedBug], vectors: Mapping[str, Values], budget: float) -> None:
+    mean = np.mean([found(bug, vectors[bug.project], budget) for bug in bugs], axis=0)
+    mrr = np.diff(mean, prepend=0) @ (1 / np.arange(1, DEPTH + 1))
+    print(f"{title:22}" + "".join(f"{mean[top - 1]:7.1%}" for top in (1, 3, 5, 10)) + f"{mrr:7.3f}", flush=True)
 
 
 def show_speed(bugs: Sequence[RecordedBug]) -> None:
@@ -67,31 +73,28 @@ def show_speed(bugs: Sequence[RecordedBug]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("probed", type=Path, nargs="+", help="all are trained on; the first is scored")
+    parser.add_argument("probed", type=Path, nargs="+", help="all are trained on, and each is scored apart")
     parser.add_argument("--runs", type=Path, nargs="+", required=True)
-    parser.add_argument("--budgets", type=float, nargs="+", default=[])
+    parser.add_argument("--budgets", type=float, nargs="+", default=[], help="to score; 0 is without probing")
     parser.add_argument("--cache", type=Path, help="keep the signals of RUNS here; empty it when they change")
     parser.add_argument("--write", action="store_true", help="replace the shipped weights of the probes' signals")
     args = parser.parse_args()
-    priors, bugs, zero = held_out_vectors(args.runs, args.cache), list(recorded_bugs(args.probed)), np.zeros(len(NAMES))
-    scored = [bug for bug in bugs if bug.path.parent == args.probed[0]]
-    whole = {bug.id: bug.fault() for bug in bugs}
-    faults = {bug.id: with_prior(fault, priors[bug.project]) for bug in bugs if (fault := whole[bug.id])}
+    priors, bugs = held_out_vectors(args.runs, args.cache), list(recorded_bugs(args.probed))
+    faults = {bug.id: with_prior(fault, priors[bug.project]) for bug in bugs if (fault := bug.fault())}
     vectors = {
         project: fit([faults[bug.id] for bug in bugs if bug.project != project and bug.id in faults])
-        for project in {bug.project for bug in scored}
+        for project in {bug.project for bug in bugs}
     }
-    print(f"{f'{len(scored)} bugs':22}  top 1  top 3  top 5 top 10    MRR")
-    show("Ochiai", [(whole[bug.id], zero) for bug in scored])
-    show("without probing", [(whole[bug.id], priors[bug.project]) for bug in scored])
-    for budget in args.budgets:
-        show(
-            f"{budget:g} s", [(fault_within(bug, budget), priors[bug.project] + vectors[bug.project]) for bug in scored]
-        )
-    show("all that was recorded", [(faults.get(bug.id), vectors[bug.project]) for bug in scored])
-    show_speed(scored)
+    both = {project: priors[project] + vector for project, vector in vectors.items()}
+    for folder in args.probed if args.budgets else ():
+        scored = [bug for bug in bugs if bug.path.parent == folder]
+        print(f"{f'{len(scored)} bugs':22}  top 1  top 3  top 5 top 10    MRR")
+        show("Ochiai", scored, dict.fromkeys(priors, np.zeros(len(NAMES))), 0)
+        for budget in args.budgets:
+            show(f"fedrak, {budget:g} s", scored, both, budget)
+        show_speed(scored)
     if args.write:
-        held_out = [(faults[bug.id], vectors[bug.project]) for bug in scored if bug.id in faults]
+        held_out = [(faults[bug.id], vectors[bug.project]) for bug in bugs if bug.id in faults]
         calibration = fit_calibration([(shares(Batch([fault]), vector)[0], fault.faulty) for fault, vector in held_out])
         shipped = load_weights()
         deep = {

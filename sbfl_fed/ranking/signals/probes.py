@@ -1,5 +1,6 @@
 """Signals from `--fedrak-deep`: what a statement's mutants did to the tests, and which values it met."""
 
+import ast
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from sbfl_fed.spectra.spectrum import Values
 
 # These force the failing test's path or answer, which works at many places besides the fault.
 FORCING = ("condition", "switch", "answer", "exit", "guard")
+REPAIRS = ("comparison", "logic", "exception", "argument", "conversion", "clause", "call")
 MENDING = (Effect.LATER, Effect.CLOSER, Effect.AIMED, Effect.QUIETED)
 
 Measure = Callable[[Evidence], Values]
@@ -70,14 +72,21 @@ def _cures_cleanly(probe: Probe) -> float:
     return _cures(probe) == 1 and not probe.broke
 
 
-def _of_values(summary: Callable[[list[str]], float]) -> Measure:
-    """A value is the odder for every passing test that did not bring it."""
+def _spared(probe: Probe, doubt: int) -> float:
+    return probe.kept / (probe.kept + 2 * probe.broke + doubt)
 
+
+def _trust(sample: Sample) -> float:
+    """A value is the odder for every passing test that did not bring it."""
+    return sample.passing / (sample.passing + 2)
+
+
+def _of_values(summary: Callable[[list[str]], float]) -> Measure:
     def measure(evidence: Evidence) -> Values:
         values = np.zeros(len(evidence))
         for position, sample in evidence.shared(_seen).samples.items():
             share = sum(summary(list(odd)) for odd in sample.oddities.values()) / len(sample.oddities)
-            values[position] = share * sample.passing / (sample.passing + 2)
+            values[position] = share * _trust(sample)
         return values
 
     return measure
@@ -91,17 +100,39 @@ def _in_function(measure: Measure) -> Measure:
     return lambda evidence: evidence.function_max(evidence.shared(measure))
 
 
-def _first_in_function(measure: Measure) -> Measure:
-    def first(evidence: Evidence) -> Values:
-        values = evidence.shared(measure)
-        earliness = np.where(values > 0, len(values) - np.arange(len(values)), 0).astype(float)
-        firsts: Values = values * (earliness == evidence.function_max(earliness))
-        return firsts
+def _at_branch(measure: Measure) -> Measure:
+    return lambda evidence: evidence.shared(measure) * evidence.each(lambda s: isinstance(s.node, ast.If | ast.While))
 
-    return first
+
+def _clean_cure_by(*operators: str) -> Measure:
+    return _best(lambda probe: _cures_cleanly(probe) and probe.operator in operators)
+
+
+def _cure_inside(evidence: Evidence) -> Values:
+    values = np.zeros(len(evidence) + 1)
+    parents = [evidence.positions.get(statement.parent, -1) for statement in evidence.statements]
+    np.maximum.at(values, parents, evidence.shared(cure))
+    return values[:-1]
+
+
+def _cure_next(evidence: Evidence) -> Values:
+    following = [evidence.positions.get(statement.next, -1) for statement in evidence.statements]
+    return np.append(evidence.shared(cure), 0)[following]
+
+
+def _first_to_meet(evidence: Evidence) -> Values:
+    """A missing check belongs where an odd value is first read."""
+    values, samples = np.zeros(len(evidence)), evidence.shared(_seen).samples
+    met: set[tuple[int, str]] = set()
+    for position, sample in sorted(samples.items()):
+        here = {(evidence.functions.item(position), each) for odd in sample.oddities.values() for each in odd}
+        values[position] = bool(here - met) * _trust(sample)
+        met |= here
+    return values
 
 
 def _is_edge(condition: str) -> bool:
+    """As opposed to one about the characters of a string."""
     return not any(quote in condition for quote in "'\"")
 
 
@@ -114,46 +145,41 @@ def _oddity(evidence: Evidence, position: int) -> str:
 
 
 cure = _best(_cures)
-clean_cure = _best(_cures_cleanly)
-gentle_cure = _best(lambda probe: _cures_cleanly(probe) and probe.operator not in FORCING)
-mending = _best(lambda probe: _share(probe, *MENDING) * (not probe.broke))
-odd_value = _of_values(bool)
-edge_value = _of_values(lambda conditions: any(map(_is_edge, conditions)))
+selective = _best(lambda p: (1 - _share(p, Effect.SAME)) * (not p.broke) * p.kept / (p.kept + 1))
 
 CURES = "a mutant of it makes a failing test pass"
-CURES_CLEANLY = f"{CURES} and spares the passing tests most like it"
+SPARES = "spares the passing tests most like it"
 
 SIGNALS = [
     Signal("probed", _best(lambda probe: 1), "it was probed with mutants", is_reason=False),
     Signal("cure", cure, CURES),
-    Signal("clean_cure", clean_cure, CURES_CLEANLY),
-    Signal("gentle_cure", gentle_cure, CURES_CLEANLY),
-    Signal("scarce_cure", _scarce(clean_cure), "few other statements have a mutant that cures the failure"),
-    Signal("witnessed_cure", _best(lambda p: _cures(p) * p.kept / (p.kept + 2 * p.broke + 2)), CURES),
-    Signal("gentle_any_cure", _best(lambda p: _cures(p) * (p.operator not in FORCING)), CURES),
+    Signal("scarce_cure", _scarce(cure), f"{CURES}, as at few other statements"),
+    Signal("scarce_clean_cure", _scarce(_best(_cures_cleanly)), f"{CURES} and {SPARES}"),
+    Signal("witnessed_cure", _best(lambda p: _cures(p) * _spared(p, 2)), f"{CURES} and spares passing tests"),
+    Signal("gentle_cure", _best(lambda p: _cures(p) * (p.operator not in FORCING)), CURES),
     Signal("usual_cure", _usual(_cures), "many of its mutants make a failing test pass"),
-    Signal("cure_in_function", _in_function(clean_cure), "a mutant of its function cures the failure"),
-    Signal("any_cure_in_function", _in_function(cure), "a mutant of its function cures the failure"),
-    Signal("mending", mending, "a mutant of it brings a failing test closer and spares the passing tests most like it"),
-    Signal("nearing", _best(lambda p: _share(p, *MENDING)), "a mutant of it brings a failing test closer to passing"),
+    Signal("cure_at_branch", _at_branch(cure), "changing its condition makes a failing test pass"),
+    Signal("cure_by_repair", _clean_cure_by(*REPAIRS), f"{CURES} and {SPARES}"),
+    Signal("cure_by_removal", _clean_cure_by("deletion", "exit"), "skipping it makes a failing test pass"),
+    Signal("cure_by_guard", _clean_cure_by("guard", "clause"), "a new check there makes a failing test pass"),
+    Signal("cure_inside", _cure_inside, "a mutant of a statement that it controls makes a failing test pass"),
+    Signal("cure_next", _cure_next, "a mutant of the next statement makes a failing test pass"),
+    Signal("cure_in_function", _in_function(cure), "a mutant of its function makes a failing test pass"),
+    Signal("mending", _best(lambda p: _share(p, *MENDING)), "a mutant of it brings a failing test closer to passing"),
     Signal(
-        "selective",
-        _best(lambda p: (1 - _share(p, Effect.SAME)) * (not p.broke) * p.kept / (p.kept + 1)),
-        "a mutant of it changes the failure but not the passing tests most like it",
+        "closer_value",
+        _best(lambda p: _share(p, Effect.CLOSER, Effect.AIMED)),
+        "a mutant of it changes the part of the result that is wrong",
     ),
     Signal(
-        "inert",
-        _of_mutants(lambda ps: all(_share(p, Effect.SAME) == 1 for p in ps) * len(ps) / (len(ps) + 1)),
-        "no mutant of it changes the failure",
+        "witnessed_mending",
+        _best(lambda p: _share(p, Effect.CURED, *MENDING) * _spared(p, 1)),
+        "a mutant of it helps a failing test and spares passing tests",
     ),
-    Signal("idle", _usual(lambda p: _share(p, Effect.SAME)), "most of its mutants leave the failure as it is"),
-    Signal("altering", _usual(lambda p: _share(p, Effect.ALTERED, *MENDING)), "its mutants change how the test fails"),
-    Signal("brittle", _usual(lambda p: _share(p, Effect.EARLIER)), "its mutants make the failing test fail sooner"),
-    Signal("breaking", _usual(lambda p: p.broke > 0), "its mutants break passing tests"),
-    Signal("odd_value", odd_value, _oddity),
-    Signal("edge_value", edge_value, _oddity),
-    Signal("first_edge_value", _first_in_function(edge_value), _oddity),
-    Signal(
-        "odd_value_in_function", _in_function(odd_value), "its function meets a value that passing tests do not bring"
-    ),
+    Signal("selective", selective, f"a mutant of it changes the failure and {SPARES}"),
+    Signal("selective_function", _in_function(selective), f"a mutant of its function changes the failure and {SPARES}"),
+    Signal("inert", _usual(lambda p: _share(p, Effect.SAME)), "its mutants leave the failure as it is"),
+    Signal("edge_value", _of_values(lambda conditions: any(map(_is_edge, conditions))), _oddity),
+    Signal("odd_value_at_branch", _at_branch(_of_values(bool)), _oddity),
+    Signal("first_odd_value", _first_to_meet, _oddity),
 ]
