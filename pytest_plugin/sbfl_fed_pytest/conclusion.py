@@ -54,7 +54,7 @@ class Conclusion:
             from sbfl_fed.spectra.reuse import reuse_earlier
 
             run = reuse_earlier(run, earlier, state.root, was_due)
-        red = earlier if earlier and earlier.failing else earlier and earlier.still_failing and _load(state.red_run)
+        red = earlier if earlier and earlier.failing else earlier and not earlier.is_green and _load(state.red_run)
         if run.failing:
             from sbfl_fed.spectra.recent import mark_recent
 
@@ -62,10 +62,9 @@ class Conclusion:
             if deepen:
                 with _few_threads():
                     run = deepen(run)
-        green = not run.failing and not run.still_failing
         try:
             state.create()
-            save_run(run, state.last_run, *[state.green_run] * green, *[state.red_run] * bool(run.failing))
+            save_run(run, state.last_run, *[state.green_run] * run.is_green, *[state.red_run] * bool(run.failing))
             if red:
                 self._learn(red, run)
         except OSError as error:
@@ -114,6 +113,8 @@ class Conclusion:
 
     def _green_line(self, run: Run, console: Console) -> str:
         remarks = self._remarks
+        if run.still_failing:
+            remarks = [*remarks, f"{plural(len(run.still_failing), 'test')} failed earlier and did not run this time."]
         if flaky := sum(result.outcome == "flaky" for result in run.results):
             remarks = [*remarks, f"Set aside as flaky: {plural(flaky, 'test')} that passed only on a rerun."]
         return console._replace(colour=False).render([[(f"fedrak: {' '.join(remarks)}", "")]] if remarks else [])

@@ -4,7 +4,9 @@ What a test ran leaves as a record on its teardown report, which is how xdist an
 to the session. The wrappers are old-style ones, which cannot alter a hook's result or its exception.
 """
 
+import sys
 from collections.abc import Generator
+from contextlib import AbstractContextManager, nullcontext
 from types import FunctionType
 from typing import Any
 
@@ -124,7 +126,8 @@ class Recording:
                 attempt.failure = read_failure(call.excinfo.value, report.longrepr, code)
                 attempt.failing_steps = [step for step in attempt.steps if step.line >= 0]
             if call.when == "teardown":
-                setattr(report, RECORD, self._test_record(attempt))
+                with _real_files():
+                    setattr(report, RECORD, self._test_record(attempt))
         if self._guard.problem and call.when == "teardown" and not outcome.exception:
             setattr(outcome.get_result(), RECORD, {"problem": sendable(self._guard.problem)})
 
@@ -170,6 +173,13 @@ class Recording:
             if name := self.layout.name_of(path):
                 named[name] = named.get(name, 0) | lines
         return named
+
+
+def _real_files() -> AbstractContextManager[object]:
+    """pyfakefs can stay on between tests, and then hides the project's files."""
+    pyfakefs: Any = sys.modules.get("pyfakefs.fake_filesystem_unittest")
+    patcher = pyfakefs and pyfakefs.Patcher.PATCHER
+    return pyfakefs.Pause(patcher) if getattr(patcher, "is_patching", False) else nullcontext()
 
 
 def function_of_test(item: pytest.Item) -> FunctionType | None:

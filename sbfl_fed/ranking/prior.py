@@ -27,7 +27,7 @@ def score_with_prior(evidence: Evidence, weights: Weights) -> Scored:
     values = measure_signals(evidence, wanted=vector != 0)
     shares = shares_of(np.log(evidence.ochiai) + (values * vector).sum(axis=1))
     kind = "deep" if deep else "edited" if values[:, CHANGED].any() else "plain"
-    calibration = weights.calibration.get(kind) if evidence.recording else None
+    calibration = weights.calibration.get(kind) if evidence.recording and evidence.counts.total_passed else None
     probabilities = calibrated(shares, calibration) if calibration else None
     return Scored(evidence.columns, evidence.counts, shares, probabilities, _Explanation(evidence, values, vector))
 
@@ -74,7 +74,9 @@ class _Explanation:
         indices = [index for index in self._strongest[position] if index >= 0]
         if self._values[position, CONSTANT]:
             indices = [*(index for index in indices if not INHERITED[index]), CONSTANT]
-        return tuple(SIGNALS[index].describe(self._evidence, position) for index in indices)
+        if self._values[position, CHANGED]:  # worth saying even where every suspect has changed
+            indices = [CHANGED, *indices]
+        return tuple(dict.fromkeys(SIGNALS[index].describe(self._evidence, position) for index in indices))
 
     def contributions(self, position: int) -> list[Contribution]:
         """Signals that would read the same are given as one."""

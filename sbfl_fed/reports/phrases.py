@@ -56,7 +56,7 @@ def coverage_phrase(suspect: Suspect, tally: Tally) -> str:
         failing = {1: "the failing test", 2: "both failing tests"}.get(
             tally.failed, f"all {tally.failed:,} failing tests"
         )
-    return f"run by {failing} and {suspect.passed:,} of {tally.passed:,} passing"
+    return f"run by {failing}" + (f" and {suspect.passed:,} of {tally.passed:,} passing" if tally.passed else "")
 
 
 def tally_phrase(tally: Tally, formula: str) -> str:
@@ -66,6 +66,8 @@ def tally_phrase(tally: Tally, formula: str) -> str:
 
 def lead_evidence(lead: Lead) -> str:
     cured, passing = plural(len(lead.cured), "failing test"), plural(len(lead.still_passing), "passing test")
+    if not lead.still_passing and not lead.not_rerun:
+        return f"With this change, {cured} passed. No passing test runs the statement, and no other test was rerun."
     return (
         f"With this change, {cured} and {'' if lead.not_rerun else 'the '}{passing} that run the statement were rerun, "
         f"and all passed. {f'{lead.not_rerun:,} more could not be rerun. ' if lead.not_rerun else ''}"

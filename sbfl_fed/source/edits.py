@@ -4,6 +4,7 @@ import ast
 import copy
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
 
 from sbfl_fed.source.statements import BLOCKS, SourceFile, Statement, parse_source
@@ -40,6 +41,7 @@ class Edit(NamedTuple):
         yield from zip(self.old.statements[old:], self.new.statements[new:], strict=True)
 
 
+@lru_cache(maxsize=64)
 def compare(old_source: bytes, new_source: bytes) -> Edit:
     """Text settles most statements cheaply; only those that differ in text are compared as syntax."""
     old, new = parse_source(old_source), parse_source(new_source)

@@ -68,7 +68,8 @@ class SourceFile:
         return "\n".join(self.lines[statement.line - 1 : statement.last_line if with_blocks else statement.end_line])
 
     def place(self, file: str, statement: Statement) -> Place:
-        scope = statement.function or statement.scope
+        is_header = isinstance(statement.node, ast.FunctionDef | ast.AsyncFunctionDef)
+        scope = statement.function or (statement if is_header else statement.scope)
         if scope is None:
             return Place(file, statement.line, statement.end_line)
         return Place(file, statement.line, statement.end_line, scope.qualified_name, scope.line)

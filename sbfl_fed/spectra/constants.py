@@ -18,6 +18,12 @@ from sbfl_fed.spectra.run import Result, Run
 
 NAME = re.compile(r"[^\W\d]\w*")
 ASSIGNED = re.compile(r"^(?:([^\W\d]\w*)|[ \t]+(_*[A-Z][A-Z\d_]+))[ \t]*(?:[:,\[.]|[-+*/|&]?=(?!=))", re.MULTILINE)
+# The fields of these classes are used by whoever names the class.
+DECLARATIVE = re.compile(
+    r"^(?:@.*(?:dataclass|define|frozen|attr\.s).*\nclass (\w+)|class (\w+)\(.*(?:Enum|Flag|NamedTuple|BaseModel)\b)",
+    re.MULTILINE,
+)
+MAX_FIELDS = 20
 ALIAS = re.compile(r"(\w+) as (\w+)")
 MAX_DEPTH = 3  # of constants that are built from other constants
 MAX_MAKERS = 1000  # beyond these, a constant's statements are not followed to what they use
@@ -65,7 +71,8 @@ class _Index:
         self._functions = cache(lambda file: set(re.findall(r"\ndef (\w+)", "\n" + self._file_text(file))))
         self._files_by_name: defaultdict[str, list[str]] = defaultdict(list)
         for file in run.sources:
-            for name in {plain or upper for plain, upper in ASSIGNED.findall(self._file_text(file))}:
+            text = self._file_text(file)
+            for name in {first or second for first, second in ASSIGNED.findall(text) + DECLARATIVE.findall(text)}:
                 self._files_by_name[name].append(file)
 
     def mentioned(self, file: str, text: str, parsed: Iterable[str] = ()) -> Iterator[Constant]:
@@ -139,6 +146,10 @@ class _Index:
                 # A class attribute that instances overwrite is a default, not a constant.
                 if not (in_class and re.search(rf"\.{name}\s*=(?!=)", self._file_text(file))):
                     setters[Constant(file, name, in_class)].append(statement)
+        classes = {first or second for first, second in DECLARATIVE.findall(self._file_text(file))}
+        for definition in (s for s in statements if s.scope is None and s.qualified_name in classes):
+            fields = [child for child in definition.children if any(_names_set(child.node))]
+            setters[Constant(file, definition.qualified_name, False)] += fields if len(fields) <= MAX_FIELDS else []
         return dict(setters)
 
     def _reaches(self, file: str, constant: Constant) -> bool:

@@ -16,7 +16,10 @@ class Fix(NamedTuple):
 
 
 def find_fix(red: Run, now: Run) -> Fix | None:
-    """A test that was itself edited shows nothing about the code."""
+    """An edit is no fix if it breaks other tests, or may yet. A test that was itself edited shows nothing."""
+    failed_before = {*(test.id for test in red.failing), *red.still_failing}
+    if now.unconfirmed or any(test.id not in failed_before for test in now.failing):
+        return None
     passing = {result.id for result in now.results if result.outcome == "passed" and not result.reused}
     cured = [
         test.id

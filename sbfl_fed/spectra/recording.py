@@ -8,6 +8,7 @@ import numpy as np
 from sbfl_fed.results import Verdict
 from sbfl_fed.source.statements import SourceFile, Statement, parse_source
 from sbfl_fed.spectra.constants import Readers, readers_of_constants
+from sbfl_fed.spectra.headers import readers_of_headers
 from sbfl_fed.spectra.hits import Hits, lines_in
 from sbfl_fed.spectra.rows import BLOCK_LINES, Patterns
 from sbfl_fed.spectra.run import Result, Run
@@ -37,6 +38,8 @@ def build_recording(run: Run, chosen: Collection[str] = ()) -> Recording:
     executed = {(name, found) for name in ran for found in map(files[name].at, lines_in(ran[name])) if found}
     followed = [result for result in failing if not (result.failure and result.failure.at_import)]
     readers = readers_of_constants(run, followed, run._replace(results=followed).failing_hits())
+    headers = readers_of_headers(executed, files, run.changed) if followed else {}
+    readers.update((key, each) for key, each in headers.items() if key not in executed)
     files.update((name, parse_source(run.sources[name])) for name, _ in readers)
     columns = sorted(executed.union(readers), key=lambda column: (column[0], column[1].line))
 

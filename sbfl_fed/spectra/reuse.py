@@ -26,11 +26,15 @@ def reuse_earlier(run: Run, earlier: Run, root: Path, was_due: Callable[[str], b
     moved = cache(lambda file, line: moved_test(earlier.test_sources.get(file), test_sources.get(file), line))
     pattern_hits = cache(lambda number: carry(earlier.patterns.unpack([number])))
     reused: list[Result] = []
+    edited, doubted = _edited_lines(earlier, sources), set(earlier.unconfirmed)
+    is_edited = cache(lambda n: any(bits & edited.get(name, 0) for name, bits in earlier.patterns.unpack([n]).items()))
     for result in left_out:
         if result.outcome == "passed" and (line := moved(result.file, result.line)) is not None:
             hits: Hits = {}
             for number in result.row:
                 add_hits(hits, pattern_hits(number))
+            if edited and any(map(is_edited, result.row)):
+                doubted.add(result.id)
             reused.append(result._replace(row=run.patterns.pack(hits), line=line, reused=True))
     imported = {name: lines for name, lines in carry(earlier.imported).items() if name not in run.imported}
     return run._replace(
@@ -38,11 +42,20 @@ def reuse_earlier(run: Run, earlier: Run, root: Path, was_due: Callable[[str], b
         sources=sources,
         test_sources=test_sources,
         imported={**imported, **run.imported},
+        unconfirmed=[result.id for result in reused if result.id in doubted],
     )
 
 
 def _read(root: Path, wanted: Mapping[str, bytes], known: Mapping[str, bytes]) -> dict[str, bytes]:
     return {name: (root / name).read_bytes() for name in wanted if name not in known and (root / name).is_file()}
+
+
+def _edited_lines(earlier: Run, sources: dict[str, bytes]) -> Hits:
+    edited: Hits = {}
+    for name, source in earlier.sources.items():
+        for statement in compare(source, sources[name]).edited_in_old() if sources.get(name, source) != source else ():
+            add_hits(edited, {name: line_range(statement.line, statement.end_line)})
+    return edited
 
 
 def _line_carrier(earlier: Run, sources: dict[str, bytes]) -> Callable[[Hits], Hits]:

@@ -66,12 +66,18 @@ class Run(NamedTuple):
     changed: Hits = {}  # the first lines of recently edited statements
     changed_since: str = ""  # such as "the last green run"
     still_failing: Sequence[str] = ()  # failed earlier and were not run again
+    unconfirmed: Sequence[str] = ()  # reused passing tests that ran a statement edited since
     probes: Mapping[str, Any] = {}  # what mutation probing saw, as JSON
     notes: Sequence[str] = ()
 
     @property
     def failing(self) -> list[Result]:
         return [result for result in self.results if result.outcome == "failed"]
+
+    @property
+    def is_green(self) -> bool:
+        """No test fails, nor might if the rest were run."""
+        return not (self.failing or self.still_failing or self.unconfirmed)
 
     def hits(self, result: Result) -> Hits:
         return self.patterns.unpack(result.row)

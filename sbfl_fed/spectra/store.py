@@ -33,6 +33,7 @@ def save_run(run: Run, *paths: Path) -> None:
         "changed": encode_hits(run.changed),
         "changed_since": run.changed_since,
         "still_failing": list(run.still_failing),
+        "unconfirmed": list(run.unconfirmed),
         "probes": dict(run.probes),
         "notes": list(run.notes),
     }
@@ -97,6 +98,7 @@ def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Run:
         changed=decode_hits(header["changed"]),
         changed_since=header["changed_since"],
         still_failing=header["still_failing"],
+        unconfirmed=header.get("unconfirmed", []),
         probes=header["probes"],
         notes=header["notes"],
     )

@@ -42,6 +42,28 @@ def test_other_ways_to_turn_green_teach_nothing(red, file, old, new):
     assert (red.run().code, labels(red)) == (0, [])
 
 
+def test_an_edit_that_passes_lf_but_breaks_another_test_is_no_fix_and_stays_recent(project):
+    project.with_calc().edit("calc.py", "n * 2", "n / 2")
+    project.run()
+    project.with_calc().run()
+    project.edit("calc.py", "n < 0:\n        return n * 2", "n:\n        return -2")
+    assert (project.run("--lf").code, labels(project)) == (0, [])
+    run = project.run()
+    assert (run.tests, labels(project)) == ((1, 2, 0), [])
+    assert "changed since the last green run" in run.statements[0]["reasons"]
+
+
+def test_a_fix_under_lf_is_learned_once_the_tests_that_ran_it_have_passed(red):
+    red.edit("calc.py", "n < 0", "n is None")
+    assert (red.run("--lf").code, labels(red)) == (0, [])
+    assert (red.run().code, labels(red)) == (0, [[True, False]])
+
+
+def test_failures_that_were_not_run_again_are_still_ranked(red, fedrak):
+    assert red.run("-k", "positive").says("fedrak: 1 test failed earlier and did not run this time.")
+    assert "calc.py:6" in fedrak("rank", cwd=red.root).stdout
+
+
 def test_confirm_overrules_the_fix_and_works_after_it(red, fedrak):
     red.edit("calc.py", "n * 2", "n / 2")
     red.run()

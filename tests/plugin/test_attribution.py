@@ -273,6 +273,33 @@ def test_constants_and_tables_are_credited_to_their_readers(recorded):
     assert run.counts("unused") is None
 
 
+def test_defaults_fields_and_enum_members_are_credited_to_their_users(project):
+    source = """
+    import dataclasses, enum, functools
+    @dataclasses.dataclass
+    class Options:
+        retries: int = 2  # field
+    class Status(enum.Enum):
+        MISSING = 403  # member
+    def pad(text, width=4):  # default
+        return text.ljust(width)
+    def same(text, mode=None):  # no default
+        return text
+    def status(code):
+        return Status(code)
+    """
+    tests = """
+    import app
+    def test_field(): assert app.Options().retries == 3
+    def test_member(): app.status(404)
+    def test_default(): assert app.pad(app.same("a")) == "a  "
+    def test_width(): assert app.pad("a", 2) == "a "
+    """
+    run = project.write({"app.py": source, "test_app.py": tests}).run()
+    assert [run.counts(marker) for marker in ("field", "member", "default")] == [(1, 0), (1, 0), (1, 1)]
+    assert run.counts("no default") is None
+
+
 def test_a_failure_that_ran_no_project_code_is_explained_in_a_line(recorded):
     run = recorded.with_calc().write({"test_calc.py": "import calc\ndef test_a(): assert 1 == 2"}).guest()
     assert run.statements == []

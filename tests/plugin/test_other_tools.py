@@ -152,6 +152,13 @@ def test_debuggers_work_and_later_tests_are_still_recorded(recorded):
     assert "sbfl_fed" not in run.out
 
 
+def test_a_fake_file_system_that_outlives_a_test(recorded):
+    conftest = "import pytest\n@pytest.fixture(autouse=True, scope='session')\ndef fake(fs_session): pass"
+    run = recorded.with_calc().write({"conftest.py": conftest}).guest(plugins=["fakefs"])
+    assert run.spectrum == {("calc.py", 5): (1, 1), ("calc.py", 6): (1, 0)}
+    assert run.says("return n * 2")
+
+
 def test_django(recorded):
     settings = """
     INSTALLED_APPS = ["notes"]

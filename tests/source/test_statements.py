@@ -34,7 +34,7 @@ def test_statements_span_their_lines_and_know_their_function():
     source = SourceFile(SAMPLE)
     assert [source.place("f", statement)[1:4] for statement in source.statements] == [
         (1, 1, "<module>"),
-        (3, 6, "Cart"),
+        (3, 6, "Cart.total"),
         *[(first, last, "Cart.total") for first, last in [(8, 9), (10, 11), (12, 12), (13, 13), (14, 15)]],
         *[(line, line, "Cart.total") for line in (16, 17, 18)],
     ]

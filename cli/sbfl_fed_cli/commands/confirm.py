@@ -31,4 +31,6 @@ def confirm(
     place = confirm_fault(state, red, *parse_location(location, state.root, Path.cwd(), red.sources))
     code = split_lines(red.sources[place.file])[place.line - 1].strip()
     typer.echo(printable(f"Recorded {place.file}:{place.line}: {code}"))
+    if (path := state.root / place.file).exists() and path.read_bytes() != red.sources[place.file]:
+        typer.echo("The file has been edited since, and that is the line as it was. To correct it, confirm again.")
     typer.echo(f"This project has {plural(len(stored_faults(state)), 'known fault')}.")

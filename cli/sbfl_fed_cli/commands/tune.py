@@ -39,6 +39,7 @@ def tune(
         f"{trial.before.mean():.3f} now, {trial.after.mean():.3f} tuned."
     )
     if trial.is_better:
-        typer.echo(f"Kept in {state.ranking_weights}. `fedrak tune --reset` goes back.")
+        typer.echo(f"Kept in {state.ranking_weights}.")
+        typer.echo("Reports will show scores in place of percentages. `fedrak tune --reset` goes back.")
     else:
         typer.echo("That is not clearly better, so the weights stay as they are.")

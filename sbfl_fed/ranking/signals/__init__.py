@@ -27,6 +27,7 @@ INHERITED = np.array(
     [family not in ("changes", "constants", "probes") for family in FAMILIES for _ in FAMILIES[family]]
 )
 """A constant has no run of its own, so it takes these signals from the statement that reads it."""
+TEXTUAL = np.array([family in ("words", "literals") for family in FAMILIES for _ in FAMILIES[family]])
 
 
 def measure_signals(evidence: Evidence, wanted: Mask | None = None) -> Values:
@@ -36,5 +37,6 @@ def measure_signals(evidence: Evidence, wanted: Mask | None = None) -> Values:
         if (wanted is None or wanted[index]) and (evidence.recording or not signal.needs_source):
             values[:, index] = evidence.shared(signal.measure)
     for constant, reader in evidence.shared(constants.best_readers).items() if evidence.recording else ():
-        values[constant, INHERITED] = values[reader, INHERITED]
+        own_words = values[constant] * TEXTUAL
+        values[constant] = np.where(INHERITED, np.maximum(values[reader], own_words), values[constant])
     return values

@@ -23,9 +23,11 @@ def best_readers(evidence: Evidence) -> dict[int, int]:
 
 def _words(evidence: Evidence, position: int) -> str:
     reader = evidence.shared(best_readers).get(position)
+    if not evidence.shared(is_constant)[position]:
+        return "it is only set at import"
     if reader is None:
         return "set at import, and read by the failing test"
-    return f"set at import, and read at {evidence.places[reader].file}:{evidence.places[reader].line}"
+    return f"set at import, and used at {evidence.places[reader].file}:{evidence.places[reader].line}"
 
 
 SIGNALS = [Signal("constant", is_constant, _words)]

@@ -19,7 +19,6 @@ from sbfl_fed.spectra.spectrum import Indices, Values, sum_by
 MAX_TEST_NAMES = 3000  # enough to tell which words are common
 MAX_TEXT = 3000
 BLOCK_LINES = 5
-MIN_RELEVANCE = 0.02
 
 
 class Bags(NamedTuple):
@@ -136,13 +135,12 @@ def _matching(name: str, query: Query, bags_of: Callable[[Evidence], Bags], subj
     def describe(evidence: Evidence, position: int) -> str:
         bags, relevances = evidence.shared(bags_of), evidence.shared(relevance)
         start, end = np.searchsorted(bags.documents, bags.of_suspect[position] + np.arange(2))
-        best = max(bags.words[start:end].tolist(), key=relevances.item, default=None)
-        shared = (
-            "words"
-            if best is None or relevances[best] < MIN_RELEVANCE
-            else f'"{_in_full(evidence, position, bags.spelt[best])}"'
-        )
-        return f"{subject} shares {shared} with the {'failure' if query is _message_query else 'test'}"
+        same = [word for word in bags.words[start:end].tolist() if bags.spelt[word] in evidence.shared(query)]
+        other = "the failure" if query is _message_query else "the test"
+        if not same:
+            return f"{subject} has words like those of {other}"
+        word = _in_full(evidence, position, bags.spelt[max(same, key=relevances.item)])
+        return f'{subject} shares "{word}" with {other}'
 
     return Signal(name, measure, describe)
 

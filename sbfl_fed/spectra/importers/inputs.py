@@ -39,7 +39,11 @@ def read_inputs(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> Loa
         raise InputError(f"{first} is {kind}, which holds its own test outcomes. Leave out --junit.")
     files = [path for path, _ in found.values()]
     if kind == SAVED:
-        return Loaded(read_saved_runs(files), root)
+        run = read_saved_runs(files)
+        if not paths and run.still_failing and not run.failing and State(root).red_run.exists():
+            red = read_saved_runs([State(root).red_run])
+            run = red._replace(notes=[*red.notes, "This is the last run that failed. The latest left those tests out."])
+        return Loaded(run, root)
     if kind == GZOLTAR:
         return gzoltar.read_folder(first, root)
     from sbfl_fed.spectra.importers.coverage_py import read_coverage
