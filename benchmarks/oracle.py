@@ -11,6 +11,7 @@ The exit status is 1 if a difference has no known cause.
 import argparse
 import json
 import os
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,6 +30,7 @@ from sbfl_fed.spectra.store import load_run
 SUITES = ("boltons-07", "prettytable-01", "pyflakes-01")
 UNEXPLAINED = "UNEXPLAINED"
 EXAMPLES = 5
+TEMPORARY_TREE = re.compile(r"tmp\w+/tree/")  # some test ids hold a path, which is new for every run
 
 # Runs beside pytest-cov, without fedrak. It only splits a test's context by why the lines ran, so that
 # each difference is explained by what coverage.py saw and never by the recorder that is being checked.
@@ -204,17 +206,20 @@ def check_coverage(realbugs: Path, names: Sequence[str], recorders: Sequence[str
 def spectrum_of(path: Path) -> dict[str, tuple[str, Statements]]:
     run = load_run(path)
     read = statement_reader(run)
-    return {result.id: (result.outcome, read(run.hits(result))) for result in run.results}
+    return {TEMPORARY_TREE.sub("", result.id): (result.outcome, read(run.hits(result))) for result in run.results}
 
 
 def differing(one: Path, other: Path) -> Iterator[tuple[str, str, str]]:
-    """A test, a statement or "outcome", and the folder whose run has it."""
+    """A test, what differs about it, and the folder whose run has that."""
     spectra = {path: spectrum_of(path) for path in (one, other)}
     for path, rival in ((one, other), (other, one)):
         for test, (outcome, statements) in spectra[path].items():
-            rival_outcome, rival_statements = spectra[rival].get(test, ("absent", statements))
+            if test not in spectra[rival]:
+                yield test, "this test id", path.parent.name
+                continue
+            rival_outcome, rival_statements = spectra[rival][test]
             if outcome != rival_outcome:
-                yield test, "outcome", path.parent.name
+                yield test, f"the outcome {outcome}", path.parent.name
             for file, line in statements - rival_statements:
                 yield test, f"{file}:{line}", path.parent.name
 
