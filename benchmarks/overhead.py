@@ -15,16 +15,7 @@ from pathlib import Path
 
 from real_bugs import Bug, RealBugs, overlay
 
-SUITES = (
-    "jinja2-02",
-    "marshmallow-02",
-    "tomlkit-01",
-    "pyflakes-01",
-    "boltons-01",
-    "pathspec-04",
-    "parse-03",
-    "click-02",
-)
+SUITES = ("jinja2-02", "marshmallow-02", "tomlkit-01", "pyflakes-01", "boltons-01", "pathspec-04", "parse-03")
 TARGETS = {"green": 0.25, "red": 0.5}
 
 

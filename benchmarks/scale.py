@@ -1,4 +1,4 @@
-"""A generated suite of up to 50,000 tests over 200,000 statements, with and without `--fedrak`.
+"""A generated suite of up to 50,000 tests over 200,000 statements, under the plugin and each command.
 
     python benchmarks/scale.py [--tests N...]
 
@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 MODULES, FUNCTIONS, CORE_MODULES, CASES = 1000, 25, 20, 10
-BUG = 30, 3  # its module and function
+BUG = 5, 3  # its module and function
 
 FUNCTION = """
 def step_{number}(value):
@@ -35,13 +35,11 @@ def test_{number}(value):
 """
 
 RANK = """
-import gc, sys, time, pathlib
-gc.disable()
-from sbfl_fed.localize import rank_run
-from sbfl_fed.spectra.store import load_run
+import time
+from sbfl_fed import load, rank
 start = time.process_time()
-first = rank_run(load_run(pathlib.Path(sys.argv[1]))).suspects
-print(time.process_time() - start, len(first), first.top(1)[0].place.file)
+place = rank(load()).suspects.top(1)[0].place
+print(time.process_time() - start, f"{place.file}:{place.line}")
 """
 
 
@@ -57,7 +55,7 @@ def write_project(root: Path, tests: int) -> None:
         (root / "app" / f"m{module}.py").write_text("".join(functions))
     for module in range(tests // (5 * CASES)):
         near = [(m % MODULES, n) for m in range(module, module + 3) for n in range(FUNCTIONS)]
-        core = [(m, n) for m in range(CORE_MODULES) for n in range(FUNCTIONS)]
+        core = [(m, n) for m in range(MODULES - CORE_MODULES, MODULES) for n in range(FUNCTIONS)]
         calls = [rng.sample(near, 30) + rng.sample(core, 40) for _ in range(5)]
         table = f"[[getattr(import_module(f'app.m{{m}}'), f'step_{{n}}') for m, n in row] for row in {calls}]"
         header = f"import pytest\nfrom importlib import import_module\nCALLS = {table}\n"
@@ -66,35 +64,49 @@ def write_project(root: Path, tests: int) -> None:
     (root / "conftest.py").write_text(f"for m in range({MODULES}):\n    __import__(f'app.m{{m}}')\n")
 
 
-def pytest(root: Path, *arguments: str) -> tuple[float, float]:
-    """CPU seconds, and peak megabytes."""
+def measure(root: Path, *arguments: str) -> tuple[float, float]:
+    """CPU seconds and peak megabytes of one Python process."""
     env = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
-    command = [sys.executable, "-m", "pytest", "-p", "fedrak", "-q", "--tb=line", *arguments]
-    process = subprocess.Popen(command, cwd=root, env=env, stdout=subprocess.DEVNULL)
-    usage = os.wait4(process.pid, 0)[2]
+    process = subprocess.Popen([sys.executable, *arguments], cwd=root, env=env, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in ((0, 1) if "pytest" in arguments else (0,)):
+        raise SystemExit(f"{arguments} failed")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def column(tests: int) -> dict[str, str]:
+    pytest, fedrak = ("-m", "pytest", "-p", "fedrak", "-q", "--tb=line"), ("-m", "sbfl_fed_cli")
+    with tempfile.TemporaryDirectory() as folder:
+        write_project(root := Path(folder), tests)
+        measure(root, *pytest, "--collect-only")  # compiles everything
+        plain, ranked = measure(root, *pytest), measure(root, *pytest, "--fedrak")
+        seconds, place = subprocess.check_output([sys.executable, "-c", RANK], cwd=root, text=True).split()
+        if not place.startswith(f"app/m{BUG[0]}.py"):
+            raise SystemExit(f"the bug is not ranked first, but {place}")
+        size = (root / ".fedrak" / "last-run.zip").stat().st_size / 1e6
+        costs = {
+            "Plain pytest": plain,
+            "Added by `--fedrak`": (ranked[0] - plain[0], ranked[1] - plain[1]),
+            "`fedrak rank`": measure(root, *fedrak, "rank"),
+            "`fedrak explain`": measure(root, *fedrak, "explain", place),
+            "`fedrak confirm`": measure(root, *fedrak, "confirm", place),
+        }
+        for kind in ("json", "html", "sarif", "markdown"):
+            costs[f"`fedrak rank`, {kind}"] = measure(root, *fedrak, "rank", f"--report={kind}=report")
+        costs["Rerun of one test"] = measure(root, *pytest, "--fedrak", f"tests/test_m{BUG[0]}.py::test_0")
+    cells = {name: f"{cpu:.2f} s, {memory:.0f} MB" for name, (cpu, memory) in costs.items()}
+    return cells | {"API: load and rank": f"{float(seconds):.2f} s", "Saved run": f"{size:.1f} MB"}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--tests", type=int, nargs="+", default=[5_000, 15_000, 50_000])
-    print(f"Python {sys.version.split()[0]}")
-    print(" tests   plain   added  a test  added memory  saved run  suspects  load and rank")
-    for tests in parser.parse_args().tests:
-        with tempfile.TemporaryDirectory() as folder:
-            write_project(root := Path(folder), tests)
-            pytest(root, "--collect-only")  # compiles everything
-            (plain, plain_memory), (ranked, memory) = pytest(root), pytest(root, "--fedrak")
-            saved = root / ".fedrak" / "last-run.zip"
-            seconds, suspects, first = subprocess.check_output([sys.executable, "-c", RANK, saved], text=True).split()
-            if first != f"app/m{BUG[0]}.py":
-                raise SystemExit(f"the bug is not ranked first, but a line of {first}")
-            print(
-                f"{tests:6} {plain:6.1f}s {ranked - plain:6.1f}s {(ranked - plain) / tests * 1000:5.2f}ms"
-                f"{memory - plain_memory:11.0f} MB {saved.stat().st_size / 1e6:7.1f} MB"
-                f"{suspects:>10} {float(seconds):13.2f}s",
-                flush=True,
-            )
+    parser.add_argument("--tests", type=int, nargs="+", default=[500, 5_000, 50_000])
+    sizes = parser.parse_args().tests
+    columns = [column(tests) for tests in sizes]
+    print(f"| Python {sys.version.split()[0]} | {' | '.join(f'{tests:,} tests' for tests in sizes)} |")
+    print("|---" * (len(sizes) + 1) + "|")
+    for name in columns[0]:
+        print(f"| {name} | {' | '.join(cells[name] for cells in columns)} |")
 
 
 if __name__ == "__main__":

@@ -42,8 +42,11 @@ def identifier_words(identifier: str) -> tuple[str, ...]:
     return tuple(ENDING.sub("", part) for part in parts if len(part) > 1 and part not in FILLER)
 
 
-def words_in(text: str) -> set[str]:
-    return {word for identifier in IDENTIFIER.findall(ADDRESS.sub("", text)) for word in identifier_words(identifier)}
+@lru_cache(maxsize=20_000)  # groups of failures share most of their suspects
+def words_in(text: str) -> frozenset[str]:
+    return frozenset(
+        word for identifier in IDENTIFIER.findall(ADDRESS.sub("", text)) for word in identifier_words(identifier)
+    )
 
 
 def strings_in(text: str) -> set[str]:

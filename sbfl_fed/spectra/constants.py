@@ -24,6 +24,7 @@ DECLARATIVE = re.compile(
     re.MULTILINE,
 )
 MAX_FIELDS = 20
+IMPORT = re.compile(r"\n[ \t]*+(?:from|import) (?:[^(\n]*\([^)]*\)|.*)")
 ALIAS = re.compile(r"(\w+) as (\w+)")
 MAX_DEPTH = 3  # of constants that are built from other constants
 MAX_MAKERS = 1000  # beyond these, a constant's statements are not followed to what they use
@@ -68,6 +69,7 @@ class _Index:
         self._setters = cache(self._find_setters)
         self._aliases = cache(lambda file: {new: old for old, new in ALIAS.findall(self._import_text(file))})
         self._import_words = cache(lambda file: set(NAME.findall(self._import_text(file))))
+        self._import_text = cache(self._find_imports)
         self._functions = cache(lambda file: set(re.findall(r"\ndef (\w+)", "\n" + self._file_text(file))))
         self._files_by_name: defaultdict[str, list[str]] = defaultdict(list)
         for file in run.sources:
@@ -91,10 +93,11 @@ class _Index:
         starts: defaultdict[str, set[int]] = defaultdict(set)
         for result in self._run.results:
             starts[result.file].add(result.line)
-        for file in {**self._run.sources, **self._run.test_sources}:
+        for file in dict.fromkeys([*self._run.patterns.names, *self._run.test_sources]):
             text = self._file_text(file)
+            is_there = cache(text.__contains__)  # many classes may share a name
             for constant, readers in found.items():
-                if constant.name in text and self._reaches(file, constant):
+                if self._reaches(file, constant) and is_there(constant.name):
                     for line in _line_numbers(text, self._pattern(file, constant)):
                         if file in self._run.sources:
                             add_line(readers.lines, file, line)
@@ -157,8 +160,8 @@ class _Index:
             return True
         if file in self._files_by_name.get(constant.name, ()):
             return False
-        module = constant.file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
-        return constant.name.isupper() or not self._import_words(file).isdisjoint((module, constant.name))
+        imported = self._import_words(file)
+        return constant.name.isupper() or constant.name in imported or _module_name(constant.file) in imported
 
     def _pattern(self, file: str, constant: Constant) -> re.Pattern[str]:
         """Each starts with the name, which lets the search skip ahead."""
@@ -173,11 +176,16 @@ class _Index:
     def _source(self, file: str) -> bytes:
         return self._run.sources.get(file) or self._run.test_sources.get(file, b"")
 
-    def _import_text(self, file: str) -> str:
-        return "\n".join(re.findall(r"^[ \t]*(?:from|import) (?:[^(\n]*\([^)]*\)|.*)", self._file_text(file), re.M))
+    def _find_imports(self, file: str) -> str:
+        return "\n".join(IMPORT.findall("\n" + self._file_text(file)))
 
 
 _compile = cache(re.compile)
+
+
+@cache
+def _module_name(file: str) -> str:
+    return file.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
 
 
 def _names_set(node: ast.AST) -> Iterator[str]:

@@ -82,7 +82,8 @@ def test_only_numbers_leave_and_the_teams_weights_reach_a_laptop(own_server, pro
     seen = events(watch)
     assert {tuple(details[1]) for event, details in seen if event == "socket.connect"} == {("127.0.0.1", server.port)}
     assert {details[0] for event, details in seen if event == "socket.getaddrinfo"} == {"127.0.0.1"}
-    assert {details[0] for event, details in seen if event == "subprocess.Popen"} == {"git"}
+    programs = {details[0] for event, details in seen if event == "subprocess.Popen"}
+    assert programs - {"/sbin/ldconfig"} == {"git"}  # where trio is installed, importing it looks up a C library
     assert [details for event, details in seen if event == "pickle.find_class"] == []
 
     third = keep_faults(tmp_path / "search", range(20, 40))

@@ -32,7 +32,7 @@ class Bags(NamedTuple):
     of_suspect: Indices
 
 
-def _bags(word_sets: Iterable[set[str]], of_suspect: Indices) -> Bags:
+def _bags(word_sets: Iterable[frozenset[str]], of_suspect: Indices) -> Bags:
     sets = [sorted(words) for words in word_sets]
     flat = [word for words in sets for word in words]
     vocabulary = {word: number for number, word in enumerate(dict.fromkeys(flat))}
@@ -49,7 +49,7 @@ def _statement_bags(evidence: Evidence) -> Bags:
 def _block_bags(evidence: Evidence) -> Bags:
     """A statement with the comments above it and the start of its block."""
 
-    def block(place: Place, statement: Statement) -> set[str]:
+    def block(place: Place, statement: Statement) -> frozenset[str]:
         lines, first = evidence.source.files[place.file].lines, statement.line - 1
         while first and lines[first - 1].lstrip().startswith("#"):
             first -= 1
@@ -68,9 +68,9 @@ def _name_bags(evidence: Evidence) -> Bags:
 
 
 def _body_bags(evidence: Evidence) -> Bags:
-    def body(position: int) -> set[str]:
+    def body(position: int) -> frozenset[str]:
         function, source = evidence.statements[position].function, evidence.source.files[evidence.places[position].file]
-        return words_in(source.text(function, with_blocks=True)[:MAX_TEXT]) if function else set()
+        return words_in(source.text(function, with_blocks=True)[:MAX_TEXT]) if function else frozenset()
 
     return _bags(map(body, _first_of_functions(evidence)), evidence.functions)
 
