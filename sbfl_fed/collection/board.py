@@ -39,11 +39,15 @@ class Slots(dict[int, int]):
         self._pages: dict[int, int] = {}
 
     def __missing__(self, line: int) -> int:
+        slot = self[line] = self.find(line)
+        return slot
+
+    def find(self, line: int) -> int:
+        """Without remembering the answer, for probes, which ask once."""
         offset = line % PAGE
         if line - offset not in self._pages:
             self._pages[line - offset] = self._add_page(line - offset)
-        slot = self[line] = self._pages[line - offset] + offset
-        return slot
+        return self._pages[line - offset] + offset
 
 
 class Board:
@@ -62,7 +66,7 @@ class Board:
                 self.marks.extend(_BLANK)
             return start
 
-        return self._slots.get(path) or self._slots.setdefault(path, Slots(add_page))
+        return self._slots[path] if path in self._slots else self._slots.setdefault(path, Slots(add_page))
 
     def drain(self) -> Hits:
         """Take the marks set since the last call."""

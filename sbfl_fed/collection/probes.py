@@ -90,7 +90,7 @@ class Probes:
             return code
         constants = tuple(self._probe(value) if type(value) is CodeType else value for value in code.co_consts)
         try:
-            probed = with_probes(code, constants, self.board.marks, self.board.slots(path).__getitem__)
+            probed = with_probes(code, constants, self.board.marks, self.board.slots(path).find)
         except (LookupError, ValueError):
             self._problem = FedrakError(f"{path} has bytecode that cannot be probed. Try --fedrak-recorder=tracer.")
             return code

@@ -132,13 +132,17 @@ def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
-@lru_cache(maxsize=4096)
-def split_lines(source: bytes) -> list[str]:
-    """Lines as Python counts them, in the file's declared encoding."""
+def source_text(source: bytes) -> str:
+    """In the file's declared encoding, with line ends as Python counts them."""
     try:
-        return decode_source(source).split("\n")
+        return decode_source(source)
     except (SyntaxError, ValueError, LookupError):
-        return [line.decode("utf-8", "replace") for line in source.splitlines()]
+        return b"\n".join(source.splitlines()).decode("utf-8", "replace")
+
+
+@lru_cache(maxsize=256)
+def split_lines(source: bytes) -> list[str]:
+    return source_text(source).split("\n")
 
 
 @lru_cache(maxsize=512)

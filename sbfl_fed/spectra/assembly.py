@@ -54,8 +54,10 @@ class Assembly:
         self._uses[test] = accounts
 
     def finish(self, imports_account: str, notes: Sequence[str]) -> Run:
+        """Call once: what only assembling needed is let go, to make room for ranking."""
         results = [self._with_accounts(self._results[test]) for test in sorted(self._results)]
         imported = self._accounts[imports_account]
+        self._results, self._uses = {}, {}
         return Run(results, self._patterns, self._sources, self._test_sources, imported, notes=notes)
 
     def _with_accounts(self, result: Result) -> Result:

@@ -12,7 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from sbfl_fed.source.functions import function_lines
-from sbfl_fed.source.statements import Statement, parse_source, split_lines
+from sbfl_fed.source.statements import Statement, parse_source, source_text, split_lines
 from sbfl_fed.spectra.hits import Hits, add_hits, add_line, line_range, lines_in
 from sbfl_fed.spectra.run import Result, Run
 
@@ -65,7 +65,7 @@ def readers_of_constants(run: Run, failing: Iterable[Result], ran: Hits) -> dict
 class _Index:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._file_text = cache(lambda file: "\n".join(split_lines(self._source(file))))
+        self._file_text = cache(lambda file: source_text(self._source(file)))
         self._setters = cache(self._find_setters)
         self._aliases = cache(lambda file: {new: old for old, new in ALIAS.findall(self._import_text(file))})
         self._import_words = cache(lambda file: set(NAME.findall(self._import_text(file))))

@@ -23,8 +23,8 @@ CLOSE_RIVALS = 30
 CONSTANT_WEIGHT = -1.4
 CONSTANT = NAMES.index("constant")
 
-# Of every four failures that follow edits, one is taken to have an older cause.
-RECENT_FOR_EACH_UNRELATED = 3
+# Of every six failures that follow edits, one is taken to have an older cause.
+RECENT_FOR_EACH_UNRELATED = 5
 
 
 class Examples(NamedTuple):
