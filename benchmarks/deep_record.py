@@ -7,7 +7,6 @@ project. Probing uses one worker, and its budget counts processor time. Bugs alr
 """
 
 import argparse
-import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,21 +35,11 @@ def held_out_vectors(folders: Sequence[Path], cache: Path | None) -> dict[str, V
 
 def record(bugs: RealBugs, bug: Bug, packages: Path, probed: Path, vector: Values, budget: float) -> str:
     with bugs.tree(bug) as tree:
-        state, failed = State(tree), tree.parent / "failed.json"
+        state = State(tree)
         state.create()
         save_weights(Weights().with_vector(NAMES, vector), state.ranking_weights)
-        flags = ["-p", "realbugs_outcomes", "-p", "deep_recorder", "--tb=line", "--fedrak-deep"]
-        status = bugs.pytest(
-            bug, tree, [*flags, f"--fedrak-budget={budget}"], packages, env={"REALBUGS_FAILED": failed}
-        )
-        if status != 1 or not failed.exists() or set(json.loads(failed.read_text())) != set(bug["failing"]):
-            return f"CHANGED OUTCOMES (exit status {status})"
-        if not state.last_run.exists():
-            return "NOT SAVED"
-        truth = {name: bug[name] for name in ("id", "project", "file", "faulty", "function_span", "kind")}
-        (probed / f"{bug['id']}.json").write_text(json.dumps(truth))
-        shutil.copy(state.last_run, probed / f"{bug['id']}.zip")
-        return "ok"
+        flags = ["-p", "deep_recorder", "--fedrak-deep", f"--fedrak-budget={budget}"]
+        return bugs.record(bug, tree, flags, packages, probed)
 
 
 def main() -> None:

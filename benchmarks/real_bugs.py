@@ -1,6 +1,7 @@
 """Runs this checkout on a corpus of real bugs. The corpus folder brings its own runner, `realbugs.py`."""
 
 import importlib.util
+import json
 import os
 import shutil
 import subprocess
@@ -47,6 +48,20 @@ class RealBugs:
         python = self.runner.ensure_venv(release["requirements"])
         options = {"timeout": 600, "quiet": True, **options}
         return int(self.runner.run_pytest(python, tree, release, arguments, env=env, **options))
+
+    def record(self, bug: Bug, tree: Path, arguments: Sequence[str], overlay: Path, runs: Path) -> str:
+        """Run a bug's suite, and keep the saved run and the truth about it in `runs` if no outcome changed."""
+        failed, saved = tree.parent / "failed.json", tree / ".fedrak" / "last-run.zip"
+        flags = ["-p", "realbugs_outcomes", "--tb=line", *arguments]
+        status = self.pytest(bug, tree, flags, overlay, env={"REALBUGS_FAILED": str(failed)})
+        if status != 1 or not failed.exists() or set(json.loads(failed.read_text())) != set(bug["failing"]):
+            return f"CHANGED OUTCOMES (exit status {status})"
+        if not saved.exists():
+            return "NOT SAVED"
+        truth = {name: bug[name] for name in ("id", "project", "file", "faulty", "function_span", "kind")}
+        (runs / f"{bug['id']}.json").write_text(json.dumps(truth))
+        shutil.copy(saved, runs / f"{bug['id']}.zip")
+        return "ok"
 
 
 @contextmanager

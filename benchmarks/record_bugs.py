@@ -7,8 +7,6 @@ Beside each run goes the truth about it. Bugs already in RUNS are skipped, and s
 """
 
 import argparse
-import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -18,17 +16,7 @@ from real_bugs import Bug, RealBugs, overlay
 def record(bugs: RealBugs, bug: Bug, packages: Path, runs: Path, arguments: list[str]) -> str:
     with bugs.tree(bug) as tree:
         bugs.corpus.make_recent(bug, tree)
-        failed, saved = tree.parent / "failed.json", tree / ".fedrak" / "last-run.zip"
-        flags = ["-p", "realbugs_outcomes", "--fedrak", "--tb=line", *arguments]
-        status = bugs.pytest(bug, tree, flags, packages, env={"REALBUGS_FAILED": str(failed)})
-        if status != 1 or not failed.exists() or set(json.loads(failed.read_text())) != set(bug["failing"]):
-            return f"CHANGED OUTCOMES (exit status {status})"
-        if not saved.exists():
-            return "NOT SAVED"
-        truth = {name: bug[name] for name in ("id", "project", "file", "faulty", "function_span", "kind")}
-        (runs / f"{bug['id']}.json").write_text(json.dumps(truth))
-        shutil.copy(saved, runs / f"{bug['id']}.zip")
-        return "ok"
+        return bugs.record(bug, tree, ["--fedrak", *arguments], packages, runs)
 
 
 def main() -> None:

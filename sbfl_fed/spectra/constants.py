@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from sbfl_fed.source.functions import function_lines
 from sbfl_fed.source.statements import Statement, parse_source, source_text, split_lines
+from sbfl_fed.source.words import IDENTIFIER
 from sbfl_fed.spectra.hits import Hits, add_hits, add_line, line_range, lines_in
 from sbfl_fed.spectra.run import Result, Run
 
-NAME = re.compile(r"[^\W\d]\w*")
 ASSIGNED = re.compile(r"^(?:([^\W\d]\w*)|[ \t]+(_*[A-Z][A-Z\d_]+))[ \t]*(?:[:,\[.]|[-+*/|&]?=(?!=))", re.MULTILINE)
 # The fields of these classes are used by whoever names the class.
 DECLARATIVE = re.compile(
@@ -68,7 +68,7 @@ class _Index:
         self._file_text = cache(lambda file: source_text(self._source(file)))
         self._setters = cache(self._find_setters)
         self._aliases = cache(lambda file: {new: old for old, new in ALIAS.findall(self._import_text(file))})
-        self._import_words = cache(lambda file: set(NAME.findall(self._import_text(file))))
+        self._import_words = cache(lambda file: set(IDENTIFIER.findall(self._import_text(file))))
         self._import_text = cache(self._find_imports)
         self._functions = cache(lambda file: set(re.findall(r"\ndef (\w+)", "\n" + self._file_text(file))))
         self._files_by_name: defaultdict[str, list[str]] = defaultdict(list)
@@ -79,7 +79,7 @@ class _Index:
 
     def mentioned(self, file: str, text: str, parsed: Iterable[str] = ()) -> Iterator[Constant]:
         """The constants that `text`, from `file`, may read."""
-        for word in set(NAME.findall(text)):
+        for word in set(IDENTIFIER.findall(text)):
             name = self._aliases(file).get(word, word)
             homes = self._files_by_name.get(name, [])
             for home in [file] if file in homes or (file in parsed and not homes) else homes:
