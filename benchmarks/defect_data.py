@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sbfl_fed.learning.evaluation import Outcome, split
 from sbfl_fed.learning.learners import Indices
 from sbfl_fed.learning.scores import measures
+from sbfl_fed.learning.trials import Outcome, split
 from sbfl_fed.tables.reading import read_table
 from sbfl_fed.tables.table import Table
 

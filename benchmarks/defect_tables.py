@@ -14,9 +14,10 @@ from rich.console import Console
 from rich.progress import track
 
 from defect_data import ECFML_PAIRS, KNOWN_LABELS, mean_measures, print_table, read_tables, splits_of
-from sbfl_fed.learning.evaluation import Outcome, baseline_outcomes, model_outcome, other_projects
+from sbfl_fed.learning.evaluation import other_projects
 from sbfl_fed.learning.meta import meta_train
 from sbfl_fed.learning.model import Model
+from sbfl_fed.learning.trials import Outcome, baseline_outcomes, model_outcome
 from sbfl_fed.tables.table import Table
 
 PAPER_TARGETS = [name for pair in ECFML_PAIRS.values() for name in pair]  # as often as the pairs have them

@@ -18,10 +18,10 @@ from rich.progress import track
 
 from defect_data import ECFML_PAIRS, KNOWN_LABELS, mean_measures, print_table, read_tables, splits_of
 from sbfl_fed.learning import compact, mobilevit
-from sbfl_fed.learning.evaluation import model_outcome
 from sbfl_fed.learning.learners import LEARNERS, NO_ROWS, Indices, learner_named
 from sbfl_fed.learning.meta import meta_train, training_rounds
 from sbfl_fed.learning.model import Model
+from sbfl_fed.learning.trials import model_outcome
 from sbfl_fed.privacy.laplace import noised_sum
 from sbfl_fed.tables.table import Floats, Table
 

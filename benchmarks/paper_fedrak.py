@@ -18,10 +18,10 @@ from rich.progress import track
 from defect_data import mean_measures, print_table
 from sbfl_fed.learning import compact
 from sbfl_fed.learning.baselines import random_forest
-from sbfl_fed.learning.evaluation import Outcome, model_outcome, split
 from sbfl_fed.learning.learners import NO_ROWS, Indices
 from sbfl_fed.learning.meta import meta_train
 from sbfl_fed.learning.scores import roc_curve
+from sbfl_fed.learning.trials import Outcome, model_outcome, split
 from sbfl_fed.ranking.selection import select_features
 from sbfl_fed.tables.reading import read_table
 from sbfl_fed.tables.results import FALSE_ALARMS

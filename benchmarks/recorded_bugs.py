@@ -9,7 +9,8 @@ from sbfl_fed.results import Place
 from sbfl_fed.spectra.hits import line_range
 from sbfl_fed.spectra.run import Run
 from sbfl_fed.spectra.store import load_run
-from sbfl_fed.tuning.faults import Fault, fault_from_run, read_fault, write_fault
+from sbfl_fed.tuning.faults import Fault, fault_from_run
+from sbfl_fed.tuning.store import read_fault, write_fault
 
 SETTINGS = ("plain", "recent", "unrelated")
 """No edit is known; the bug is one of 21 edits; the other 20 edits are recent and the bug is old."""

@@ -20,7 +20,8 @@ from sbfl_fed.ranking.signals import FAMILIES, NAMES
 from sbfl_fed.ranking.weights import SHIPPED, Weights, load_weights, save_weights
 from sbfl_fed.spectra.spectrum import Values
 from sbfl_fed.tuning import search, training
-from sbfl_fed.tuning.faults import Batch, Fault
+from sbfl_fed.tuning.batch import Batch
+from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fit_calibration, shares
 from sbfl_fed.tuning.quality import DEPTH, found_within
 from sbfl_fed.tuning.training import Examples, train_weights

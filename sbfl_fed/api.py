@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.localize import rank_run, rank_spectrum
+from sbfl_fed.project.roots import project_root
 from sbfl_fed.project.settings import check_setting
 from sbfl_fed.project.state import State
 from sbfl_fed.ranking.formulas import FORMULAS
@@ -13,7 +14,7 @@ from sbfl_fed.ranking.weights import project_weights
 from sbfl_fed.reports.formats import DEFAULT_TOP, FORMATS, render_report
 from sbfl_fed.results import Ranking
 from sbfl_fed.source.statements import split_lines
-from sbfl_fed.spectra.importers.inputs import project_root, read_inputs
+from sbfl_fed.spectra.importers.inputs import read_inputs
 from sbfl_fed.spectra.importers.loaded import Loaded
 from sbfl_fed.spectra.run import Run
 from sbfl_fed.spectra.selection import choose_failures, with_failures
@@ -28,7 +29,7 @@ def load(*paths: AnyPath, junit: AnyPath | Iterable[AnyPath] = (), root: AnyPath
     No path means the last run of the project at `root`, which defaults to the one around the working directory.
     """
     outcomes = [junit] if isinstance(junit, str | PathLike) else junit
-    folder = project_root(Path.cwd().resolve()) if root is None else Path(root).resolve()
+    folder = project_root(Path.cwd()) if root is None else Path(root).resolve()
     return read_inputs([Path(path) for path in paths], [Path(path) for path in outcomes], folder)
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from itertools import compress
 
-from sbfl_fed.ranking.evidence import Evidence, gather_evidence
+from sbfl_fed.ranking.contrast import Contrast
+from sbfl_fed.ranking.evidence import Evidence
 from sbfl_fed.ranking.formulas import FORMULAS, ochiai
-from sbfl_fed.ranking.groups import group_failures, merge_groups
+from sbfl_fed.ranking.groups import merge_groups
 from sbfl_fed.ranking.notes import notes_on_run, notes_on_spectrum
 from sbfl_fed.ranking.prior import score_with_prior
 from sbfl_fed.ranking.suspects import RankedSuspects, Scored
@@ -16,7 +17,7 @@ from sbfl_fed.source.statements import split_lines
 from sbfl_fed.spectra.probes import decode_leads
 from sbfl_fed.spectra.recording import Recording, build_recording
 from sbfl_fed.spectra.run import Run
-from sbfl_fed.spectra.spectrum import Mask, Spectrum
+from sbfl_fed.spectra.spectrum import Spectrum
 
 
 def rank_run(run: Run, formula: str = "fedrak", tests: Collection[str] = (), weights: Weights | None = None) -> Ranking:
@@ -36,21 +37,14 @@ def rank_spectrum(
     spectrum: Spectrum, formula: str = "fedrak", weights: Weights | None = None, recording: Recording | None = None
 ) -> Ranking:
     """Rank any spectrum. Without a `recording`, the signals that need Python source are absent."""
-    failing = spectrum.failing
-    failing_coverage = spectrum.coverage.only(failing)
-    passed = spectrum.coverage.counts() - failing_coverage.counts()
-    tally = Tally(failed=int(failing.sum()), passed=int((~failing).sum()))
-
-    def evidence(tests: Mask) -> Evidence:
-        return gather_evidence(spectrum, tests, recording, failing_coverage, passed)
-
-    causes = group_failures(failing_coverage, failing, passed)
+    contrast, weights = Contrast(spectrum, recording), weights or load_weights()
+    tally = Tally(failed=int(contrast.failing.sum()), passed=contrast.total_passed)
+    causes, whole = contrast.causes(), contrast.evidence()
     if len(causes) > 1:
-        scored = [_score(evidence(tests), formula, weights) for tests in causes]
-        whole = evidence(failing)
+        scored = [_score(contrast.evidence(tests), formula, weights) for tests in causes]
         overall = merge_groups(whole, scored) if formula == "fedrak" else _score(whole, formula, weights)
     else:
-        overall = _score(evidence(failing), formula, weights)
+        overall = _score(whole, formula, weights)
         scored = [overall] * len(causes)
     groups = [
         Group(tuple(compress(spectrum.tests, tests.tolist())), RankedSuspects(spectrum.places, each))
@@ -71,7 +65,7 @@ def rank_spectrum(
     )
 
 
-def _score(evidence: Evidence, formula: str, weights: Weights | None) -> Scored:
+def _score(evidence: Evidence, formula: str, weights: Weights) -> Scored:
     if failed_at_import(evidence):
         return score_by_traceback(evidence)
     if formula in FORMULAS or not len(evidence):
@@ -79,5 +73,5 @@ def _score(evidence: Evidence, formula: str, weights: Weights | None) -> Scored:
     if formula == "fedrak-paper":
         from sbfl_fed.ranking.paper import score_as_printed  # numpy.random is slow to import
 
-        return score_as_printed(evidence, weights or load_weights())
-    return score_with_prior(evidence, weights or load_weights())
+        return score_as_printed(evidence, weights)
+    return score_with_prior(evidence, weights)

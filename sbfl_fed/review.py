@@ -6,17 +6,20 @@ from pathlib import Path
 from typing import Literal
 
 from sbfl_fed import api
+from sbfl_fed.project.files import refuse_overwriting
+from sbfl_fed.project.roots import project_root
 from sbfl_fed.project.settings import load_settings
+from sbfl_fed.project.state import State
 from sbfl_fed.reports import explanation, terminal
 from sbfl_fed.reports.console import Console
 from sbfl_fed.reports.formats import parse_requests, write_report
 from sbfl_fed.reports.phrases import GREEN
 from sbfl_fed.results import Place, Ranking
 from sbfl_fed.source.statements import split_lines
-from sbfl_fed.spectra.importers.inputs import project_root
 from sbfl_fed.spectra.locations import parse_location
 from sbfl_fed.spectra.run import Run
 from sbfl_fed.spectra.selection import passing_tests_at, statement_at
+from sbfl_fed.wording import first_few
 
 Level = Literal["statement", "function", "file"]
 
@@ -38,6 +41,8 @@ class Review:
         root = project_root(self._start)
         self._settings = load_settings(root, formula=formula, top=top, report=reports)
         self._requests = parse_requests(self._settings.report, root if reports is None else self._start)
+        for output in filter(None, (request.path for request in self._requests)):
+            refuse_overwriting(output, [*inputs, *junit, State(root).last_run])
         self._loaded = loaded = api.load(*inputs, junit=junit, root=root)
         self._ranking = api.rank(loaded, self._settings.formula, tests=[self._from_root(test) for test in tests])
         self._is_last_run = not (inputs or junit or tests or formula)
@@ -89,5 +94,5 @@ class Review:
             if os.path.isfile(root / file)
             and ranking.source_lines(file) not in ([], split_lines((root / file).read_bytes()))
         ]
-        note = f"Edited since this run, and shown as it ran: {', '.join(edited[:3])}{' …' * (len(edited) > 3)}"
+        note = f"Edited since this run, and shown as it ran: {first_few(edited, 3)}"
         return ranking._replace(notes=[*ranking.notes, note]) if edited else ranking

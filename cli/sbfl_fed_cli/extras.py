@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sbfl_fed.errors import FedrakError
+from sbfl_fed_cli.progress import progress_if_slow
 
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap a command's imports; a missing package becomes the install command that adds it."""
     try:
-        yield
+        with progress_if_slow("Loading"):
+            yield
     except ModuleNotFoundError as error:
         raise FedrakError(
             f"this command needs the [{extra}] extra ({error.name} is missing). Add it with:\n"

@@ -1,19 +1,49 @@
-"""The progress bar of every slow command."""
+"""The progress bar of every slow command. It shows on a terminal only."""
 
-from collections.abc import Callable, Iterator
+import sys
+import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from sbfl_fed.progress import Progress, unreported
+from sbfl_fed.wording import printable
 
-from sbfl_fed.reports.phrases import printable
+PATIENCE_SECONDS = 0.7
 
 
 @contextmanager
-def progress_bar(stage: str) -> Iterator[Callable[[str, int, int], None]]:
-    """Yields a function of the stage, the steps done and the steps in all. Shows on a terminal only."""
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+def progress_bar(stage: str) -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield unreported
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(printable(stage), total=None)
         yield lambda stage, done, total: bar.update(task, description=printable(stage), completed=done, total=total)
+
+
+@contextmanager
+def progress_if_slow(stage: str) -> Iterator[None]:
+    """For work that is usually over sooner than a progress bar is loaded."""
+    done = threading.Event()
+
+    def show() -> None:
+        if not done.wait(PATIENCE_SECONDS):
+            with progress_bar(stage):
+                done.wait()
+
+    thread = threading.Thread(target=show)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

@@ -1,11 +1,10 @@
 """What happens once the tests are over: remember the run, rank it, and say so."""
 
-import gc
 import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from sbfl_fed.errors import FedrakError, InputError
@@ -14,10 +13,15 @@ from sbfl_fed.project.settings import Settings
 from sbfl_fed.project.state import State
 from sbfl_fed.reports.console import Console
 from sbfl_fed.reports.formats import Request, write_report
-from sbfl_fed.reports.phrases import plural
 from sbfl_fed.results import Ranking
+from sbfl_fed.runtime import no_garbage_collection, one_blas_thread
 from sbfl_fed.spectra.run import Run
 from sbfl_fed.spectra.store import load_run, save_run
+from sbfl_fed.wording import plural
+from sbfl_fed_pytest.status import StatusLine
+
+# From about these sizes on, a step takes long enough to be announced.
+MANY_TESTS, MANY_LINES, LARGE_RUN_BYTES = 10_000, 5_000, 1 << 20
 
 
 class Conclusion:
@@ -29,14 +33,24 @@ class Conclusion:
         self._remarks: list[str] = []
 
     def conclude(
-        self, run: Run, was_due: Callable[[str], bool], console: Console, deepen: Callable[[Run], Run] | None = None
+        self,
+        run: Run,
+        was_due: Callable[[str], bool],
+        console: Console,
+        status: StatusLine,
+        deepen: Callable[[Run], Run] | None = None,
     ) -> str:
         """Returns the text to print."""
         with warnings.catch_warnings(action="ignore"):
             if any(result.outcome in ("passed", "failed") for result in run.results):
+                if len(run.results) > MANY_TESTS or _size(self._state.last_run) > LARGE_RUN_BYTES:
+                    status.show("saving the run...")
                 run = self._remember(run, was_due, deepen)
+                status.clear()
             if not run.failing and not self._requests:
                 return self._green_line(run, console)
+            if (lines := sum(map(int.bit_count, run.failing_hits().values()))) > MANY_LINES:
+                status.show(f"ranking {plural(lines, 'line')}...")
             ranking = self._rank(run)
             printed = "".join(self._write(ranking, request) for request in self._requests)
             if not run.failing:
@@ -96,7 +110,7 @@ class Conclusion:
     @contextmanager
     def _numpy(self) -> Iterator[None]:
         """NumPy as ranking needs it, whatever the tests have done to its settings."""
-        with _no_garbage_collection():
+        with no_garbage_collection():
             with _few_threads():
                 import numpy as np
             if not hasattr(np, "ndarray") and self._is_under_test("numpy"):
@@ -133,27 +147,11 @@ def _load(path: Path) -> Run | None:
         return None
 
 
-@contextmanager
-def _few_threads() -> Iterator[None]:
-    """Starting OpenBLAS's threads costs more than a whole ranking. A program that embeds pytest keeps them."""
+def _size(path: Path) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0
+
+
+def _few_threads() -> AbstractContextManager[None]:
+    """A program that embeds pytest may go on to use NumPy, so it keeps its threads."""
     program = Path(sys.argv[0] if sys.argv else "")
-    if "pytest" not in (program.stem, program.parent.name) or "OPENBLAS_NUM_THREADS" in os.environ:
-        yield
-        return
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    try:
-        yield
-    finally:
-        del os.environ["OPENBLAS_NUM_THREADS"]
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Parsing makes many objects, and each collection would walk all that the tests have left."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+    return one_blas_thread() if "pytest" in (program.stem, program.parent.name) else nullcontext()

@@ -5,10 +5,8 @@ from traceback import walk_tb
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-from sbfl_fed.spectra.run import Failure, Frame
+from sbfl_fed.spectra.run import MAX_FRAMES, MAX_MESSAGE, Failure, Frame
 
-MAX_FRAMES = 50
-MAX_MESSAGE = 2000
 MAX_LINKED_ERRORS = 20
 MAX_VALUES = 50
 

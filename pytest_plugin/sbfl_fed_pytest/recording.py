@@ -7,23 +7,23 @@ to the session. The wrappers are old-style ones, which cannot alter a hook's res
 import sys
 from collections.abc import Generator
 from contextlib import AbstractContextManager, nullcontext
-from types import FunctionType
 from typing import Any
 
 import pytest
 
 from sbfl_fed.collection.ledger import Account, Ledger
 from sbfl_fed.collection.patches import Patches
+from sbfl_fed.collection.scope import Scope
 from sbfl_fed.project.layout import Layout
-from sbfl_fed.spectra.hits import Hits, add_hits, add_line, encode_hits
+from sbfl_fed.spectra.hits import Hits, add_hits, add_line, encode_hits, renamed
 from sbfl_fed.spectra.run import Failure, Step
 from sbfl_fed_pytest.explainers import mute_explainers
 from sbfl_fed_pytest.failures import RawFailure, read_failure, sendable
 from sbfl_fed_pytest.fixtures import SharedFixtures
 from sbfl_fed_pytest.guard import Guard
+from sbfl_fed_pytest.items import function_of_test
 
 RECORD = "fedrak_record"
-MAX_WRAPPERS = 20
 
 Wrapper = Generator[None, Any, None]
 
@@ -41,11 +41,12 @@ class _Attempt:
 
 
 class Recording:
-    def __init__(self, layout: Layout, ledger: Ledger, guard: Guard) -> None:
-        self.layout, self.ledger, self._guard = layout, ledger, guard
+    def __init__(self, layout: Layout, recorder: str, guard: Guard) -> None:
+        scope = Scope(str(layout.root), [str(path) for path in layout.sources], layout.importable_names())
+        self.layout, self.ledger, self._guard = layout, Ledger(scope, recorder), guard
         self._patches = Patches()
         self._attempt: _Attempt | None = None
-        self.fixtures = SharedFixtures(ledger, guard)
+        self.fixtures = SharedFixtures(self.ledger, guard)
         self._test_files: dict[str, str] = {}
         self._collected = False
 
@@ -168,11 +169,7 @@ class Recording:
         }
 
     def _named(self, hits: Hits) -> Hits:
-        named: Hits = {}
-        for path, lines in hits.items():
-            if name := self.layout.name_of(path):
-                named[name] = named.get(name, 0) | lines
-        return named
+        return renamed(hits, self.layout.name_of)
 
 
 def _real_files() -> AbstractContextManager[object]:
@@ -180,17 +177,3 @@ def _real_files() -> AbstractContextManager[object]:
     pyfakefs: Any = sys.modules.get("pyfakefs.fake_filesystem_unittest")
     patcher = pyfakefs and pyfakefs.Patcher.PATCHER
     return pyfakefs.Pause(patcher) if getattr(patcher, "is_patching", False) else nullcontext()
-
-
-def function_of_test(item: pytest.Item) -> FunctionType | None:
-    """The function that the user wrote, inside any decorators."""
-    function: Any = item.function if isinstance(item, pytest.Function) else None
-    for _ in range(MAX_WRAPPERS):
-        if type(function) is not FunctionType:
-            return None
-        fields = vars(function)
-        inner = fields["hypothesis"].inner_test if "is_hypothesis_test" in fields and "hypothesis" in fields else None
-        if not (inner := inner or fields.get("__wrapped__")):
-            return function
-        function = inner
-    return None

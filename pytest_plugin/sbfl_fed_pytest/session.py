@@ -10,8 +10,6 @@ from typing import Any
 
 import pytest
 
-from sbfl_fed.collection.ledger import Ledger
-from sbfl_fed.collection.scope import Scope
 from sbfl_fed.errors import InputError
 from sbfl_fed.project.layout import Layout
 from sbfl_fed.project.settings import Settings, check_setting, load_settings
@@ -23,6 +21,7 @@ from sbfl_fed_pytest.guard import Guard
 from sbfl_fed_pytest.outcomes import Outcomes
 from sbfl_fed_pytest.recording import Recording, Wrapper
 from sbfl_fed_pytest.selection import due_tests
+from sbfl_fed_pytest.status import StatusLine
 
 SPOOL = "fedrak_spool"
 
@@ -44,8 +43,7 @@ class Session:
             layout = Layout(root, sources, config.getini("python_files"))
             requests = parse_requests(settings.report, start if flags["report"] else root)
             self._conclusion = Conclusion(layout, settings, requests)
-            scope = Scope(str(layout.root), [str(path) for path in layout.sources], layout.importable_names())
-            self._recording = Recording(layout, Ledger(scope, settings.recorder), self._guard)
+            self._recording = Recording(layout, settings.recorder, self._guard)
             config.add_cleanup(self._recording.stop)
             self._recording.start()
 
@@ -73,8 +71,8 @@ class Session:
                 outcomes = Outcomes(recording.layout.root, self._guard)
                 outcomes.add("conftest.py", "failed", recording.import_record(error, error))
                 recording.stop()
-                text = self._conclusion.conclude(outcomes.finish(), lambda test: False, self._console(sys.stderr))
-                print(text, file=sys.stderr)
+                run, console = outcomes.finish(), self._console(sys.stderr)
+                print(self._conclusion.conclude(run, lambda test: False, console, StatusLine()), file=sys.stderr)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -118,10 +116,13 @@ class Session:
             if self._outcomes and not self._guard.problem and not _runs_no_tests(config):
                 stopped = self._interrupted or bool(session.shouldstop or session.shouldfail)
                 was_due = due_tests(config, stopped or self._outcomes.collection_failed)
+                run, status = self._outcomes.finish(), StatusLine(reporter)
                 try:
-                    text = self._conclusion.conclude(self._outcomes.finish(), was_due, console, self._deepen(session))
+                    text = self._conclusion.conclude(run, was_due, console, status, self._deepen(session, status))
                 except KeyboardInterrupt:
                     self._guard.problem = "interrupted."
+                finally:
+                    status.clear()
         if self._guard.problem:
             text = console.render([[(f"fedrak: cannot rank: {self._guard.problem}", "")]])
         if text and reporter:
@@ -130,13 +131,13 @@ class Session:
                 reporter.write("\n")
             reporter.write(text, flush=True)
 
-    def _deepen(self, session: pytest.Session) -> Callable[[Run], Run] | None:
+    def _deepen(self, session: pytest.Session, status: StatusLine) -> Callable[[Run], Run] | None:
         by_user = self._interrupted and not (self._outcomes and self._outcomes.collection_failed)
         if not (self._settings.deep and self._recording) or by_user:
             return None
         from sbfl_fed_pytest.deep.deepen import deepen
 
-        return partial(deepen, session, self._recording.layout, self._settings)
+        return partial(deepen, session, self._recording.layout, self._settings, status)
 
     def _console(self, stream: Any, reporter: Any = None) -> Console:
         console = Console(encoding=getattr(stream, "encoding", None) or "utf-8")

@@ -1,11 +1,13 @@
-"""A first guess at whether a file is worth recording, from its name alone.
+"""A first guess at whether a file is worth recording, mostly from its name.
 
-It touches no file, so it is safe in the middle of a test. `Layout` has the last word afterwards.
+It calls nothing that can be mocked, so it is safe in the middle of a test. `Layout` has the last word afterwards.
 """
 
 import os
 import sys
 from os import getcwd
+
+from sbfl_fed.project.lookalikes import only_looks_like_a_test
 
 _PACKAGES = ("sbfl_fed", "sbfl_fed_pytest", "sbfl_fed_cli")
 
@@ -63,4 +65,6 @@ class Scope:
         if path.startswith(self._standard_library):
             return False
         name = path.rpartition("/")[2]
-        return not (name.startswith("test_") or name == "conftest.py" or inner.startswith("/tests/"))
+        if name == "conftest.py" or inner.startswith("/tests/"):
+            return False
+        return not name.startswith("test_") or only_looks_like_a_test(path)

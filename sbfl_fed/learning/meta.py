@@ -33,11 +33,10 @@ def episode_gradient(model: Model, table: Table, rng: np.random.Generator) -> Fl
     return client_step(learner_named(model.learner).task(model, table), table.labelled, model.weights, rng)
 
 
-def server_step(model: Model, gradient: Floats, clients: int, rate: float | None = None) -> Model:
+def server_step(model: Model, gradient: Floats, clients: int, rate: float) -> Model:
     """Descend along the mean gradient of so many clients. The more there are, the less the prior counts."""
-    learner = learner_named(model.learner)
-    slope = gradient + learner.penalty_gradient(model) / clients
-    return model.with_weights(model.weights - (learner.RATE if rate is None else rate) * slope)
+    slope = gradient + learner_named(model.learner).penalty_gradient(model) / clients
+    return model.with_weights(model.weights - rate * slope)
 
 
 def training_rounds(

@@ -11,7 +11,8 @@ import safetensors.numpy
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.project.files import check_format, write_atomically
-from sbfl_fed.project.state import State, find_root
+from sbfl_fed.project.roots import state_around
+from sbfl_fed.project.state import State
 from sbfl_fed.tables.table import Floats
 
 FORMAT = 1
@@ -61,7 +62,7 @@ def model_for(source: Path, asked: Path | None) -> tuple[Model, list[str]]:
 
     The project is the one that holds a repository, and for a table the one around the working folder.
     """
-    team = team_model_path(State(find_root(source if source.is_dir() else Path.cwd())))
+    team = team_model_path(state_around(source if source.is_dir() else Path.cwd()))
     if asked is None and team.exists():
         return load_model(team), [f"Used the team's weights, {team}."]
     return load_model(asked or SHIPPED), []

@@ -1,4 +1,8 @@
-"""Measures of how well predicted risks match the labels."""
+"""Measures of how well predicted risks match the labels.
+
+scikit-learn has most of them, and the tests compare with it. It is too slow to call for every resample, and to import
+for `fedrak join`.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

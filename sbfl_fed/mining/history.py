@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sbfl_fed.mining.git import git
+from sbfl_fed.progress import Progress
+from sbfl_fed.project.git import git
 
-Progress = Callable[[str, int, int], None]  # the stage, steps done, steps in all
 BATCH = 500
 
 FIX = re.compile(

@@ -21,9 +21,11 @@ from sbfl_fed.mining.activity import (
     is_product,
 )
 from sbfl_fed.mining.code import CODE_METRICS, code_metrics
-from sbfl_fed.mining.git import contents_of, files_at
-from sbfl_fed.mining.history import History, Progress, read_history
+from sbfl_fed.mining.history import History, read_history
+from sbfl_fed.progress import Progress, unreported
+from sbfl_fed.project.git import contents_of, files_at
 from sbfl_fed.tables.table import Table
+from sbfl_fed.wording import first_few
 
 METRICS = (*CODE_METRICS, *HISTORY_METRICS)
 WINDOW = 365 * DAY  # after a cut-off, in which fixes label modules
@@ -96,6 +98,10 @@ class Repository:
             )
         return table
 
+    def labelled(self) -> Table:
+        """The modules at the latest cut-off, labelled by the fixes since."""
+        return self.modules_at(self.cutoff_before(self.head), fixed_until=self.head)
+
     def past_tables(self, step: int, count: int) -> list[Table]:
         """Up to so many tables whose labels were all known at this step, latest first."""
         tables: list[Table] = []
@@ -116,8 +122,9 @@ class Repository:
             notes.append("This clone is shallow, so older history is missing. `git fetch --unshallow` brings it.")
         unparsed = table.names[np.isnan(table.values[:, METRICS.index("statements")])]
         if len(unparsed):
-            listed = ", ".join(unparsed[:3]) + (f" and {len(unparsed) - 3} more" if len(unparsed) > 3 else "")
-            notes.append(f"Only lines and history were measured for what does not parse: {listed}.")
+            notes.append(
+                f"Only lines and history were measured for what does not parse: {first_few(unparsed.tolist(), 3)}."
+            )
         return notes
 
     def measure(self, blobs: Sequence[str], stage: str) -> None:
@@ -127,12 +134,5 @@ class Repository:
             self.progress(stage, done, len(new))
 
 
-def open_repository(folder: Path, progress: Progress | None = None) -> Repository:
-    progress = progress or (lambda stage, done, total: None)
+def open_repository(folder: Path, progress: Progress = unreported) -> Repository:
     return Repository(folder, read_history(folder, progress), progress)
-
-
-def labelled_table(folder: Path, progress: Progress | None = None) -> Table:
-    """The modules at the latest cut-off, labelled by the fixes since."""
-    repository = open_repository(folder, progress)
-    return repository.modules_at(repository.cutoff_before(repository.head), fixed_until=repository.head)

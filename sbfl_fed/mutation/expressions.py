@@ -112,9 +112,7 @@ def boundaries(site: Site) -> Iterator[Edit]:
     bounds += [name for name in site.find(ast.Name) if _type_of(site, name) == "int"]
     for bound in bounds:
         if not isinstance(bound, ast.Constant | ast.UnaryOp | ast.Starred):
-            bare = any(getattr(part, "left", None) is bound for part in site.find(ast.Compare)) or not site.find(
-                ast.BinOp
-            )
+            bare = not site.find(ast.BinOp) or any(part.left is bound for part in site.find(ast.Compare))
             for sign in "+-":
                 text = f"{site.operand(bound)} {sign} 1"
                 yield site.replace(bound, text if bare else f"({text})")

@@ -4,7 +4,6 @@ import json
 import os
 import select
 import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -142,16 +141,6 @@ class Pool:
             yield
         finally:
             signal.signal(signal.SIGINT, signal.SIG_DFL if earlier is None else earlier)
-
-
-def start_fresh(orders: Message, start: str, folder: str, jobs: int, replies: int) -> Process:
-    """With `orders` and the folder to `start` in, a launcher of workers that run pytest anew."""
-    with open(os.path.join(folder, "orders.json"), "w", encoding="utf-8") as file:
-        json.dump(orders, file)
-    command = [sys.executable, "-B", "-P", "-m", "sbfl_fed_pytest.deep.fresh", folder]
-    return subprocess.Popen(
-        command, stdin=jobs, stdout=replies, stderr=subprocess.DEVNULL, cwd=start, start_new_session=True
-    )
 
 
 def core_count() -> int:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from sbfl_fed.mutation.campaign import Campaign
 from sbfl_fed.mutation.pool import Launcher, Pool, core_count
 from sbfl_fed.mutation.targets import choose_targets
-from sbfl_fed.ranking.notes import some_tests
 from sbfl_fed.ranking.weights import Weights
 from sbfl_fed.spectra.recording import build_recording
 from sbfl_fed.spectra.run import Run
+from sbfl_fed.wording import plural, some_tests
 
 MAX_WORKERS = 16  # beyond which the one process that feeds them is the limit
 
@@ -51,7 +51,7 @@ def _noted(run: Run, *notes: str) -> Run:
 def _summary(campaign: Campaign, pool: Pool, budget: float, time_left: float) -> str:
     if count := len(campaign.probes):
         statements = len({probe[:2] for probe in campaign.probes})
-        tried = f"{count:,} mutant{'s' * (count > 1)} of {statements:,} statement{'s' * (statements > 1)}"
+        tried = f"{plural(count, 'mutant')} of {plural(statements, 'statement')}"
         verb = "Probing was interrupted after" if pool.interrupted else "Probed with"
         return f"{verb} {tried} in {budget - time_left:.1f} s."
     if pool.interrupted:

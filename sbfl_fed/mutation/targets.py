@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sbfl_fed.mutation.mutants import Mutant, can_mutate
-from sbfl_fed.ranking.evidence import gather_evidence
-from sbfl_fed.ranking.groups import group_failures
+from sbfl_fed.ranking.contrast import Contrast
 from sbfl_fed.ranking.prior import score_with_prior
 from sbfl_fed.ranking.weights import Weights
 from sbfl_fed.results import Place
@@ -25,8 +24,7 @@ class Target:
     place: Place
     source: SourceFile
     statement: Statement
-    cause: int  # the group of failures in which it ranks best
-    share: float  # of that group's suspicion, before probing
+    share: float  # of the suspicion before probing, in the group of failures where it ranks best
     failing: list[Result]  # of that group, those that ran it, shortest first
     passing: list[str]  # every passing test that ran it, those most like the failures first
     mutants: list[Mutant] | None = None
@@ -37,16 +35,14 @@ class Target:
 def choose_targets(recording: Recording, weights: Weights) -> list[Target]:
     """Likeliest first."""
     spectrum, results = recording.spectrum, recording.results
-    coverage, failing = spectrum.coverage, spectrum.failing
-    failing_coverage = coverage.only(failing)
-    passed = coverage.counts() - failing_coverage.counts()
-    rarity = 1 / (1 + passed)
+    coverage, contrast = spectrum.coverage, Contrast(spectrum, recording)
+    rarity = 1 / (1 + contrast.passed)
     sizes = np.sqrt(coverage.test_sums(rarity)) + 1e-9
-    causes = group_failures(failing_coverage, failing, passed)[:MAX_CAUSES]
+    causes = contrast.causes()[:MAX_CAUSES]
     targets: dict[int, Target] = {}
-    for cause, tests in enumerate(causes):
-        scored = score_with_prior(gather_evidence(spectrum, tests, recording, failing_coverage, passed), weights)
-        likeness = coverage.test_sums(rarity * failing_coverage.only(tests).counts()) / sizes
+    for tests in causes:
+        scored = score_with_prior(contrast.evidence(tests), weights)
+        likeness = coverage.test_sums(rarity * contrast.failing_coverage.only(tests).counts()) / sizes
         for position in np.argsort(-scored.scores, kind="stable")[: MAX_TARGETS // len(causes)].tolist():
             column, share = int(scored.columns[position]), float(scored.scores[position])
             place, statement = spectrum.places[column], recording.statements[column]
@@ -54,7 +50,7 @@ def choose_targets(recording: Recording, weights: Weights) -> list[Target]:
                 ran = coverage.tests_of(column)
                 ran = ran[np.argsort(-likeness[ran], kind="stable")]
                 failed = sorted((results[test] for test in ran[tests[ran]]), key=lambda result: len(result.row))
-                others = [results[test].id for test in ran[~failing[ran]].tolist()]
+                others = [results[test].id for test in ran[~contrast.failing[ran]].tolist()]
                 source = recording.files[place.file]
-                targets[column] = Target(place, source, statement, cause, share, failed[:MAX_FAILING], others)
+                targets[column] = Target(place, source, statement, share, failed[:MAX_FAILING], others)
     return sorted(targets.values(), key=lambda target: -target.share)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -49,3 +49,8 @@ def check_format(document: object, version: int, path: Path) -> dict[str, Any]:
     if document["format"] > version:
         raise InputError(f"{path} has format {document['format']}, from a newer fedrak. Upgrade fedrak to read it.")
     return document
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input, and writing there would destroy it. Give the output another name.")

@@ -7,6 +7,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from sbfl_fed.errors import InputError
+from sbfl_fed.project.lookalikes import only_looks_like_a_test
+from sbfl_fed.project.roots import repository_top
 
 TEST_FILES = ("test_*.py", "*_test.py", "tests.py", "conftest.py")
 IMPORT_ROOTS = ("", "src", "lib", "python")
@@ -74,10 +76,13 @@ class Layout:
     def is_own(self, path: Path) -> bool:
         if path in self.sources:
             return True
-        if any(fnmatch(path.name, pattern) for pattern in self._test_files) or path == self.root / "test.py":
+        if path.name in TEST_FILES or path == self.root / "test.py":
             return False
         bases = [base for base in self.sources or [self.boundary] if path.is_relative_to(base)]
-        return any(self._holds_own_code(path.parent, base) for base in bases)
+        if not any(self._holds_own_code(path.parent, base) for base in bases):
+            return False
+        named_as_test = any(fnmatch(path.name, pattern) for pattern in self._test_files)
+        return not named_as_test or only_looks_like_a_test(path.as_posix())
 
     def _holds_own_code(self, folder: Path, base: Path) -> bool:
         while folder != base:
@@ -90,10 +95,7 @@ class Layout:
 
 def _boundary(root: Path) -> Path:
     """The repository around pytest's root, which may be a test folder or one package of several."""
-    for folder in (root, *root.parents):
-        if (folder / ".git").exists():
-            return folder
-    return root.parent if root.name in ("tests", "test", "testing") else root
+    return repository_top(root) or (root.parent if root.name in ("tests", "test", "testing") else root)
 
 
 def _is_test_folder(folder: Path) -> bool:

@@ -1,4 +1,4 @@
-"""The `.fedrak` folder, and the project root that holds it."""
+"""The `.fedrak` folder."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,14 +6,6 @@ from typing import NamedTuple
 from sbfl_fed.project.files import write_atomically
 
 FOLDER_NAME = ".fedrak"
-ROOT_MARKERS = (FOLDER_NAME, "pyproject.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py", ".git")
-
-
-def find_root(start: Path) -> Path:
-    """The nearest folder at or above `start` that looks like a project, or else `start`."""
-    start = start.resolve()
-    candidates = (folder for folder in (start, *start.parents) if any((folder / m).exists() for m in ROOT_MARKERS))
-    return next(candidates, start)
 
 
 class State(NamedTuple):

@@ -13,7 +13,7 @@ from sbfl_fed.source.statements import Statement, split_lines
 from sbfl_fed.spectra.hits import Hits, lines_in
 from sbfl_fed.spectra.recording import Recording
 from sbfl_fed.spectra.run import Failure, Result
-from sbfl_fed.spectra.spectrum import Coverage, Indices, Mask, Spectrum, Values
+from sbfl_fed.spectra.spectrum import Indices, Mask, Spectrum, Values
 
 MAX_FAILURES_READ = 8
 
@@ -119,6 +119,13 @@ class Evidence:
                 values[[position_of(statement, -1) for statement in map(files[file].at, lines_in(lines))]] = 1
         return values[:-1]
 
+    def run_for(self, test: FailingTest) -> Values:
+        """1 for the suspects that a test ran, or that ran for it while it was being collected."""
+        values, function = self.marked(self.source.run.hits(test.result)), (test.result.file, test.result.line)
+        prepared = [column for column, tests in self.source.prepared.items() if function in tests]
+        values[np.searchsorted(self.columns, prepared)] = 1
+        return values
+
     def frames(self, test: FailingTest) -> list[int]:
         """The positions of a traceback's suspects, innermost first."""
         files = self.source.files
@@ -133,22 +140,6 @@ class Evidence:
         highest = np.full(len(self), -np.inf)
         np.maximum.at(highest, self.functions, values)
         return highest[self.functions]
-
-
-def gather_evidence(
-    spectrum: Spectrum,
-    failing: Mask,
-    recording: Recording | None = None,
-    failing_coverage: Coverage | None = None,
-    passed: Values | None = None,
-) -> Evidence:
-    """For some of the failing tests. The last two arguments save work when several groups are ranked."""
-    passing = ~spectrum.failing
-    failed = (failing_coverage or spectrum.coverage).only(failing).counts()
-    passed = spectrum.coverage.only(passing).counts() if passed is None else passed
-    columns = np.flatnonzero(failed)
-    counts = Counts(failed[columns], passed[columns], int(failing.sum()), int(passing.sum()))
-    return Evidence(spectrum, failing, columns, counts, recording)
 
 
 def numbered(keys: Iterable[Hashable]) -> Indices:

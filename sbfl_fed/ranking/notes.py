@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sbfl_fed.results import Tally
 from sbfl_fed.spectra.run import Run
+from sbfl_fed.wording import some_tests
 
 
 def notes_on_spectrum(tally: Tally, codeless: Sequence[str]) -> list[str]:
@@ -26,8 +27,3 @@ def notes_on_run(run: Run) -> list[str]:
     if flaky := [result.id for result in run.results if result.outcome == "flaky"]:
         notes.append(f"{some_tests(flaky)} passed only on a rerun: flaky, and set aside.")
     return notes
-
-
-def some_tests(tests: Sequence[str]) -> str:
-    others = len(tests) - 1
-    return tests[0] + (f" and {others} other test{'s' * (others > 1)}" if others else "")

@@ -2,8 +2,8 @@
 
 from sbfl_fed.reports.findings import Finding, findings
 from sbfl_fed.reports.formats import Options
-from sbfl_fed.reports.phrases import printable
 from sbfl_fed.results import Ranking
+from sbfl_fed.wording import printable
 
 MAX_PER_LEVEL = 10  # GitHub drops the rest of a step's annotations
 MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from sbfl_fed.reports.phrases import printable
 from sbfl_fed.results import Place
+from sbfl_fed.wording import printable
 
 Span = tuple[str, str]  # text and its Rich style
 Line = list[Span]

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 from sbfl_fed.reports.console import Console, Line, clip
-from sbfl_fed.reports.phrases import coverage_phrase, first_line, plural, rerun_command
+from sbfl_fed.reports.phrases import coverage_phrase, rerun_command
 from sbfl_fed.reports.terminal import BAR_CELLS, bar, bullets, excerpt, footer, heading
 from sbfl_fed.results import Contribution, Place, Ranking, Suspect, Verdict
+from sbfl_fed.wording import first_line, plural
 
 TITLE = "fedrak: why this statement"
 CONTEXT_BEFORE, CONTEXT_AFTER = 5, 3

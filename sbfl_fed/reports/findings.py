@@ -3,17 +3,10 @@
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
-from sbfl_fed.reports.phrases import (
-    LEAD_TITLE,
-    coverage_phrase,
-    first_line,
-    lead_diff,
-    lead_evidence,
-    shorten,
-    standing,
-)
-from sbfl_fed.reports.terminal import Shortlist, shortlists
+from sbfl_fed.reports.phrases import LEAD_TITLE, coverage_phrase, lead_diff, lead_evidence, standing
+from sbfl_fed.reports.shortlists import Shortlist, shortlists
 from sbfl_fed.results import Lead, Place, Ranking, Suspect
+from sbfl_fed.wording import first_line, shorten
 
 MAX_LINE = 240
 MAX_LINES = 12

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.project.files import write_atomically
+from sbfl_fed.project.roots import repository_top
 from sbfl_fed.results import Ranking
 
 
@@ -32,9 +33,7 @@ class Options(NamedTuple):
 
     def repository_path(self, file: str) -> str:
         """A file as code hosts name it: from the top of the repository, which may be above the project."""
-        folders = (self.root, *self.root.parents) if self.root else ()
-        top = next((folder for folder in folders if (folder / ".git").exists()), None)
-        if top is None or self.root is None:
+        if self.root is None or (top := repository_top(self.root)) is None:
             return file
         return posixpath.normpath(posixpath.join(self.root.relative_to(top).as_posix(), file))
 

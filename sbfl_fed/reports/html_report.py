@@ -11,8 +11,9 @@ from sbfl_fed.reports import page, terminal
 from sbfl_fed.reports.console import Console
 from sbfl_fed.reports.formats import Options
 from sbfl_fed.reports.page.data import page_data
-from sbfl_fed.reports.phrases import GREEN, printable
+from sbfl_fed.reports.phrases import GREEN
 from sbfl_fed.results import Ranking
+from sbfl_fed.wording import printable
 
 SCRIPTS = ("dom.js", "model.js", "rows.js", "syntax.js", "source.js", "suspects.js", "details.js", "app.js")
 

@@ -12,14 +12,13 @@ from sbfl_fed.reports.phrases import (
     figure,
     lead_diff,
     lead_evidence,
-    plural,
     rerun_command,
-    shorten,
     standing,
     tally_phrase,
 )
-from sbfl_fed.reports.terminal import Shortlist, shortlists, unlisted_failures
+from sbfl_fed.reports.shortlists import Shortlist, shortlists, unlisted_failures
 from sbfl_fed.results import Place, Ranking, Suspect, Verdict
+from sbfl_fed.wording import plural, shorten
 
 MAX_CHARACTERS = 60_000  # a GitHub comment holds 65,536
 MAX_ROWS = 100

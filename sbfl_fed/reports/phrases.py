@@ -1,34 +1,14 @@
 """Wording that several reports share."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 
 from sbfl_fed.results import Lead, Suspect, Tally, Verdict
+from sbfl_fed.wording import plural, printable
 
-CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 LEAD_TITLE = "A lead, not a fix"
 GREEN = "No test failed, so there is nothing to rank."
 MAX_RERUN_TESTS = 10
-
-
-def printable(text: str) -> str:
-    """One line of text that cannot drive a terminal."""
-    return CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.expandtabs(4))
-
-
-def shorten(text: str, limit: int) -> str:
-    """`printable`, in at most `limit` characters."""
-    text = printable(text[: limit + 1])
-    return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def first_line(text: str) -> str:
-    return text.strip().partition("\n")[0]
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percentage(probability: float) -> str:

@@ -11,8 +11,9 @@ from urllib.parse import quote
 
 from sbfl_fed.reports.findings import Finding, findings
 from sbfl_fed.reports.formats import Options
-from sbfl_fed.reports.phrases import LEAD_TITLE, printable
+from sbfl_fed.reports.phrases import LEAD_TITLE
 from sbfl_fed.results import Ranking
+from sbfl_fed.wording import printable
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 MAX_RESULTS = 1000  # GitHub shows 5,000 and takes 10 MB compressed; this many stay far below both

@@ -1,58 +1,16 @@
-"""The terminal report. Its shortlists of suspects are also what the other short formats show."""
+"""The terminal report."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from sbfl_fed.reports.console import Console, Line, cells, clip
-from sbfl_fed.reports.phrases import (
-    LEAD_TITLE,
-    coverage_phrase,
-    figure,
-    first_line,
-    lead_diff,
-    lead_evidence,
-    plural,
-    printable,
-    tally_phrase,
-)
-from sbfl_fed.results import Group, Lead, Place, Ranking, Region, Suspect, Tally, Verdict
+from sbfl_fed.reports.phrases import LEAD_TITLE, coverage_phrase, figure, lead_diff, lead_evidence, tally_phrase
+from sbfl_fed.reports.shortlists import Shortlist, shortlists, unlisted_failures
+from sbfl_fed.results import Lead, Place, Ranking, Region, Suspect
+from sbfl_fed.wording import first_line, plural, printable
 
 TITLE = "fedrak: where to look"
 MAX_STATEMENT_LINES = 4
 BAR_CELLS = 8
-MAX_GROUPS = 6
-MIN_GROUP_ROWS = 3
-
-
-class Shortlist(NamedTuple):
-    title: str  # empty where the failures seem to have one cause
-    tests: tuple[Verdict, ...]
-    tally: Tally  # counts only these failing tests
-    suspects: list[Suspect]
-    hidden_ties: int  # statements that tie with the last one shown
-
-
-def shortlists(ranking: Ranking, top: int) -> list[Shortlist]:
-    if len(ranking.groups) < 2:
-        whole = Group(tuple(test for test in ranking.tests if test.failed), ranking.suspects)
-        return [_shortlist("", whole, ranking.tally, top)]
-    groups = ranking.groups[:MAX_GROUPS]
-    rows = min(top, max(top // len(groups), MIN_GROUP_ROWS))
-    return [
-        _shortlist(f"Cause {number} of {len(ranking.groups)}", group, ranking.tally, rows)
-        for number, group in enumerate(groups, 1)
-    ]
-
-
-def unlisted_failures(ranking: Ranking) -> int:
-    """Failing tests whose group has no shortlist."""
-    return sum(len(group.tests) for group in ranking.groups[MAX_GROUPS:])
-
-
-def _shortlist(title: str, group: Group, tally: Tally, rows: int) -> Shortlist:
-    shown = group.suspects.top(rows)
-    hidden = group.suspects.tie_size(shown[-1]) - sum(each.rank == shown[-1].rank for each in shown) if shown else 0
-    return Shortlist(title, group.tests, tally._replace(failed=len(group.tests)), shown, hidden)
 
 
 def render(ranking: Ranking, console: Console, top: int, *, hint: bool = True) -> str:

@@ -9,30 +9,8 @@ ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")  # differs between runs, and its lett
 PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|(?<!s)s)$")
 STRING = re.compile(r"""\"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'""")
-FILLER = frozenset(
-    [word.lower() for word in keyword.kwlist if word != "None"]
-    + [
-        "self",
-        "cls",
-        "test",
-        "tests",
-        "py",
-        "pytest",
-        "the",
-        "to",
-        "of",
-        "an",
-        "be",
-        "it",
-        "does",
-        "do",
-        "should",
-        "when",
-        "where",
-        "mark",
-        "parametrize",
-    ]
-)
+COMMON = "self cls test tests py pytest the to of an be it does do should when where mark parametrize"
+FILLER = frozenset([*(word.lower() for word in keyword.kwlist if word != "None"), *COMMON.split()])
 
 
 @lru_cache(maxsize=100_000)

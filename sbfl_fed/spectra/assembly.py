@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from io import FileIO
 from pathlib import Path
 
-from sbfl_fed.spectra.hits import Hits, add_hits
+from sbfl_fed.spectra.hits import Hits, add_hits, union
 from sbfl_fed.spectra.rows import Patterns
 from sbfl_fed.spectra.run import Failure, Outcome, Result, Run
 
@@ -64,9 +64,7 @@ class Assembly:
         shared = [self._accounts[key] for key in self._uses[result.id] if self._accounts.get(key)]
         if not shared:
             return result
-        hits = self._patterns.unpack(result.row)
-        for more in shared:
-            add_hits(hits, more)
+        hits = union([self._patterns.unpack(result.row), *shared])
         self._results[result.id] = result = result._replace(row=self._patterns.pack(hits))
         return result
 

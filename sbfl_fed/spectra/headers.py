@@ -1,10 +1,10 @@
 """Credits a function's header, which runs only at import, to the statements that depend on it."""
 
 import ast
-import re
 from collections.abc import Iterable
 
 from sbfl_fed.source.statements import SourceFile, Statement
+from sbfl_fed.source.words import IDENTIFIER
 from sbfl_fed.spectra.constants import Readers
 from sbfl_fed.spectra.hits import Hits, line_range
 
@@ -25,7 +25,7 @@ def readers_of_headers(
             users = body
         else:
             names = _defaulted(header.node.args)
-            users = [s for s in body if not names.isdisjoint(re.findall(r"\w+", files[file].text(s)))] if names else []
+            users = [s for s in body if not names.isdisjoint(IDENTIFIER.findall(files[file].text(s)))] if names else []
         if users:
             found[file, header] = Readers({file: sum(line_range(s.line, s.end_line) for s in users)}, set())
     return found

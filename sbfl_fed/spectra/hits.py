@@ -3,6 +3,12 @@
 Child processes import this module, so it imports nothing.
 """
 
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
 Hits = dict[str, int]
 """Lines by file: bit n is set if line n ran."""
 
@@ -14,6 +20,22 @@ def add_hits(total: Hits, more: Hits) -> None:
 
 def add_line(total: Hits, file: str, line: int) -> None:
     total[file] = total.get(file, 0) | 1 << line
+
+
+def union(parts: Iterable[Hits]) -> Hits:
+    total: Hits = {}
+    for hits in parts:
+        add_hits(total, hits)
+    return total
+
+
+def renamed(hits: Hits, name_of: Callable[[str], str | None]) -> Hits:
+    """Without the files that have no name. Several may have the same."""
+    named: Hits = {}
+    for file, lines in hits.items():
+        if name := name_of(file):
+            named[name] = named.get(name, 0) | lines
+    return named
 
 
 def line_range(first: int, last: int) -> int:

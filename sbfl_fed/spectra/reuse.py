@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sbfl_fed.source.edits import compare
 from sbfl_fed.source.statements import DEFINITIONS, parse_source
-from sbfl_fed.spectra.hits import Hits, add_hits, line_range, lines_in
+from sbfl_fed.spectra.hits import Hits, add_hits, line_range, lines_in, union
 from sbfl_fed.spectra.run import Result, Run
 
 
@@ -30,9 +30,7 @@ def reuse_earlier(run: Run, earlier: Run, root: Path, was_due: Callable[[str], b
     is_edited = cache(lambda n: any(bits & edited.get(name, 0) for name, bits in earlier.patterns.unpack([n]).items()))
     for result in left_out:
         if result.outcome == "passed" and (line := moved(result.file, result.line)) is not None:
-            hits: Hits = {}
-            for number in result.row:
-                add_hits(hits, pattern_hits(number))
+            hits = union(map(pattern_hits, result.row))
             if edited and any(map(is_edited, result.row)):
                 doubted.add(result.id)
             reused.append(result._replace(row=run.patterns.pack(hits), line=line, reused=True))

@@ -7,6 +7,7 @@ from sbfl_fed.spectra.hits import Hits, decode_hits, encode_hits
 from sbfl_fed.spectra.rows import Patterns, Row
 
 Outcome = Literal["passed", "failed", "ignored", "flaky"]
+MAX_FRAMES, MAX_MESSAGE = 50, 2000  # that are kept of a failure
 
 
 class Frame(NamedTuple):

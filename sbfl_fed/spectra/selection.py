@@ -10,6 +10,7 @@ from sbfl_fed.source.statements import parse_source
 from sbfl_fed.spectra.hits import line_range
 from sbfl_fed.spectra.run import Run
 from sbfl_fed.spectra.spectrum import Spectrum
+from sbfl_fed.wording import first_few
 
 MAX_NAMED = 5
 
@@ -20,7 +21,7 @@ def choose_failures(wanted: Collection[str], failing: Sequence[str]) -> set[str]
     for name in wanted:
         found = [test for test in failing if test == name] or [test for test in failing if _covers(name, test)]
         if not found:
-            named = ", ".join(map(repr, failing[:MAX_NAMED])) + " …" * (len(failing) > MAX_NAMED)
+            named = first_few(list(map(repr, failing)), MAX_NAMED)
             remedy = f"The failing tests are {named}." if failing else "No test failed in it."
             raise InputError(f"{name!r} is not a failing test of this run. {remedy}")
         chosen.update(found)

@@ -1,6 +1,6 @@
 """The spectrum: which tests ran which statements."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,15 +26,6 @@ class Coverage(NamedTuple):
     test_count: int
     pattern_count: int
     column_count: int
-
-    @classmethod
-    def from_rows(cls, rows: Sequence[Iterable[int]], column_count: int) -> "Coverage":
-        """From each test's columns."""
-        columns = [np.fromiter(set(row), np.intp) for row in rows]
-        tests = np.arange(len(rows))
-        owners = np.repeat(tests, [len(row) for row in columns])
-        members = np.concatenate([np.empty(0, np.intp), *columns])
-        return cls(tests, tests, owners, members, len(rows), len(rows), column_count)
 
     def only(self, tests: Mask) -> "Coverage":
         """The same matrix with the other tests' rows empty."""
@@ -74,10 +65,6 @@ class Spectrum(NamedTuple):
     tests: Sequence[Verdict]
     places: Sequence[Place]
     coverage: Coverage
-
-    @property
-    def failing(self) -> Mask:
-        return np.fromiter((test.failed for test in self.tests), bool, len(self.tests))
 
 
 def sum_by(groups: Indices, values: NDArray[Any], size: int) -> Values:

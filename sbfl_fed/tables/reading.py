@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from sbfl_fed.errors import InputError
-from sbfl_fed.tables.cells import Column, read_sheet
+from sbfl_fed.tables.cells import Column
+from sbfl_fed.tables.formats import read_sheet
 from sbfl_fed.tables.labels import label_columns, labels_in
 from sbfl_fed.tables.numbers import decimal_mark, is_numeric, numbers_in
 from sbfl_fed.tables.table import Table

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.tables.vocabulary import letters_and_digits, size_column
+from sbfl_fed.wording import first_few
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp] | NDArray[np.bool_]
@@ -79,7 +80,7 @@ class Table:
         mine = {letters_and_digits(metric): column for column, metric in enumerate(self.metrics)}
         missing = [metric for metric in other.metrics if letters_and_digits(metric) not in mine]
         if missing:
-            listed = ", ".join(f'"{metric}"' for metric in missing[:5]) + (", …" if len(missing) > 5 else "")
+            listed = first_few([f'"{metric}"' for metric in missing], 5)
             raise InputError(
                 f"the columns of {self.source} do not match those of {other.source}: it lacks {listed}. "
                 "Give both the same metrics, or learn across different ones with `fedrak train` and --model."

@@ -6,7 +6,8 @@ import numpy as np
 
 from sbfl_fed.ranking.prior import calibrated
 from sbfl_fed.spectra.spectrum import Mask, Values
-from sbfl_fed.tuning.faults import Batch, Fault
+from sbfl_fed.tuning.batch import Batch
+from sbfl_fed.tuning.faults import Fault
 
 MAX_STEPS = 40
 MAX_TOTAL = 0.97
@@ -57,9 +58,8 @@ def fit_gradient(
         # The curvature of the normaliser alone bounds the loss's own, and is never negative.
         heavy = each > 1e-4
         means = np.add.reduceat(batch.values * each[:, None], batch.starts)
-        spread = (batch.values[heavy] - np.repeat(means, batch.sizes, axis=0)[heavy]) * np.sqrt((pull * each)[heavy])[
-            :, None
-        ]
+        centred = batch.values[heavy] - np.repeat(means, batch.sizes, axis=0)[heavy]
+        spread = centred * np.sqrt(pull * each)[heavy, None]
         step = np.linalg.solve(spread.T @ spread + np.diag(springs), gradient)
         before = loss(change)
         while loss(change - step) > before and np.abs(step).max() > 1e-6:

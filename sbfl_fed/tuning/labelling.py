@@ -1,13 +1,20 @@
 """Turns a failure whose cause has become known into a stored fault."""
 
+from pathlib import Path
+from typing import NamedTuple
+
 from sbfl_fed.errors import InputError
 from sbfl_fed.project.state import State
 from sbfl_fed.results import Place
-from sbfl_fed.source.statements import parse_source
+from sbfl_fed.source.edits import Edit, compare
+from sbfl_fed.source.statements import Statement, parse_source
 from sbfl_fed.spectra.fixes import Fix
 from sbfl_fed.spectra.hits import line_range
+from sbfl_fed.spectra.locations import parse_location
 from sbfl_fed.spectra.run import Run
-from sbfl_fed.tuning.faults import fault_from_run, keep_fault
+from sbfl_fed.spectra.store import load_run
+from sbfl_fed.tuning.faults import fault_from_run
+from sbfl_fed.tuning.store import keep_fault
 
 
 def learn_from_fix(state: State, red: Run, fix: Fix) -> bool:
@@ -16,10 +23,22 @@ def learn_from_fix(state: State, red: Run, fix: Fix) -> bool:
     return fault is not None and keep_fault(state, fault, replace=False)
 
 
-def confirm_fault(state: State, red: Run, file: str, line: int) -> Place:
-    """Store the statement at `line` as the cause of the failures that ran it."""
-    source = parse_source(red.sources[file])
-    statement = source.at(line)
+class Confirmed(NamedTuple):
+    place: Place  # as it was when the tests failed
+    code: str
+    edited: bool  # whether its file has changed since
+
+
+def confirm_fault(state: State, location: str, start: Path) -> Confirmed:
+    """Store the statement at `FILE:LINE`, seen from the folder `start`, as the cause of the failures that ran it."""
+    if not state.red_run.exists():
+        raise InputError(f"{state.folder} holds no failing run. Run `pytest --fedrak` while a test fails.")
+    red = load_run(state.red_run)
+    file, line = parse_location(location, state.root, start, red.sources)
+    then = red.sources[file]
+    now = (state.root / file).read_bytes() if (state.root / file).is_file() else then
+    source = parse_source(then)
+    statement = source.at(line) if now == then else _meant(compare(then, now), line)
     if statement is None:
         raise InputError(f"{file}:{line} held no statement when the tests failed. Give a line number from that run.")
     place, lines = source.place(file, statement), line_range(statement.line, statement.end_line)
@@ -28,4 +47,15 @@ def confirm_fault(state: State, red: Run, file: str, line: int) -> Place:
     if fault is None:
         raise InputError(f"no failing test ran {file}:{line}. If code was missing, give the statement beside the gap.")
     keep_fault(state, fault)
-    return place
+    return Confirmed(place, source.lines[place.line - 1].strip(), now != then)
+
+
+def _meant(edit: Edit, line: int) -> Statement | None:
+    """After a fix, people give the line from the report or from their editor. They mean the one that they changed."""
+    as_reported, in_editor = edit.old.at(line), edit.new.at(line)
+    for hunk in edit.hunks if as_reported not in edit.edited_in_old() else ():
+        if in_editor in (written := edit.new.statements[hunk.new.start : hunk.new.stop]):
+            if replaced := edit.old.statements[hunk.old.start : hunk.old.stop]:
+                return replaced[min(written.index(in_editor), len(replaced) - 1)]
+            return edit.old.statements[min(hunk.old.start, len(edit.old.statements) - 1)]
+    return as_reported

@@ -1,19 +1,19 @@
 """Tunes one project: gathers its faults, seeds more if there are few, and stores weights that prove better."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from sbfl_fed.errors import FedrakError
+from sbfl_fed.progress import Progress
 from sbfl_fed.project.state import State
 from sbfl_fed.ranking.signals import NAMES
 from sbfl_fed.ranking.weights import project_weights, save_weights
 from sbfl_fed.tuning.adoption import FEWEST_FAULTS, Trial, try_tuning
-from sbfl_fed.tuning.faults import Fault, fault_from_run, load_faults
+from sbfl_fed.tuning.faults import Fault, fault_from_run
 from sbfl_fed.tuning.seeding import seed_faults
+from sbfl_fed.tuning.store import load_faults
 
 ENOUGH_KNOWN_FAULTS = 30
 SEEDED_FAULTS = 60
-
-Progress = Callable[[str, int, int], None]
 
 
 def tune_project(

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from sbfl_fed.spectra.spectrum import Values
-from sbfl_fed.tuning.faults import Batch, Fault
+from sbfl_fed.tuning.batch import Batch
+from sbfl_fed.tuning.faults import Fault
 
 DEPTH = 100  # a fault ranked below this counts as not found
 

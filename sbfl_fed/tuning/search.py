@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from sbfl_fed.spectra.spectrum import Mask, Values
-from sbfl_fed.tuning.faults import Batch, Fault
+from sbfl_fed.tuning.batch import Batch
+from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fit_gradient
 from sbfl_fed.tuning.quality import standings
 from sbfl_fed.tuning.spider_monkey import Objective, minimize

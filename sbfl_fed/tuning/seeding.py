@@ -10,7 +10,8 @@ from tokenize import detect_encoding
 
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.mutation.mutants import OPERATORS, Mutant, mutants_of
-from sbfl_fed.mutation.pool import Job, Pool, core_count, start_fresh
+from sbfl_fed.mutation.orders import Orders
+from sbfl_fed.mutation.pool import Job, Pool, core_count
 from sbfl_fed.mutation.sites import Hints
 from sbfl_fed.mutation.worker import SLOWDOWN, Message
 from sbfl_fed.project.settings import load_settings
@@ -34,15 +35,10 @@ def seed_faults(
     if count <= 0 or seconds <= 0:
         return []
     end, root = time.monotonic() + seconds, root.resolve()
-    orders = {
-        "seeding": True,
-        "arguments": [*pytest_arguments, "--tb=line"],
-        "files": [],
-        "layout": [str(root), [str(root / source) for source in load_settings(root).source]],
-        "seconds": seconds,
-    }
+    sources = [str(root / source) for source in load_settings(root).source]
+    orders = Orders([*pytest_arguments, "--tb=line"], str(root), str(root), sources, seconds, seeding=True)
     plan = _Plan(root, seconds)
-    pool = Pool(partial(start_fresh, orders, str(root)), min(core_count(), MAX_WORKERS))
+    pool = Pool(orders.launch, min(core_count(), MAX_WORKERS))
     pool.work(plan, lambda: time.monotonic() < end and len(plan.seeded) < count, lambda: on_progress(len(plan.seeded)))
     if pool.interrupted:
         raise KeyboardInterrupt

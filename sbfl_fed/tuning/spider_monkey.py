@@ -88,10 +88,8 @@ class Troop:
 
     def _regroup(self, count: int) -> None:
         self.groups = np.arange(len(self.positions)) * count // len(self.positions)
-        self._first_members, self._group_sizes = (
-            np.searchsorted(self.groups, np.arange(count)),
-            np.bincount(self.groups),
-        )
+        self._first_members = np.searchsorted(self.groups, np.arange(count))
+        self._group_sizes = np.bincount(self.groups)
         self._leaders, self._leader_costs = np.zeros((count, len(self._low))), np.full(count, np.inf)
         self._local_stalls = np.zeros(count, int)
         self.learn_local_leaders()

@@ -4,7 +4,7 @@ import pytest
 
 from known_faults import made_up_faults
 from sbfl_fed.project.state import State
-from sbfl_fed.tuning.faults import keep_fault, load_faults
+from sbfl_fed.tuning.store import keep_fault, load_faults
 
 
 def labels(project):
@@ -70,6 +70,18 @@ def test_confirm_overrules_the_fix_and_works_after_it(red, fedrak):
     done = fedrak("confirm", "calc.py:5", cwd=red.root)
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "Recorded calc.py:5: if n < 0:")
     assert labels(red) == [[True, False]]
+
+
+@pytest.mark.parametrize("line", [6, 7])
+def test_confirm_takes_the_fixed_line_as_the_report_or_the_editor_numbers_it(red, fedrak, line):
+    red.edit("calc.py", "n * 2", "n / 2")
+    red.edit("calc.py", "def add", "# Arithmetic\ndef add")
+    assert fedrak("confirm", f"calc.py:{line}", cwd=red.root).stdout.startswith("Recorded calc.py:6: return n * 2")
+
+
+def test_confirm_finds_the_run_from_a_package_that_has_its_own_settings(red, fedrak):
+    red.write({"inner/pyproject.toml": ""})
+    assert fedrak("confirm", "../calc.py:6", cwd=red.root / "inner").returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ from sbfl_fed.federation.server.folder import ServerFolder
 from sbfl_fed.federation.server.store import Store
 from sbfl_fed.project.state import State
 from sbfl_fed.ranking.signals import NAMES
-from sbfl_fed.tuning.faults import Fault, keep_fault
+from sbfl_fed.tuning.faults import Fault
+from sbfl_fed.tuning.store import keep_fault
 
 WATCHED = [sys.executable, str(Path(__file__).with_name("watched.py"))]
 METRICS = ("loc", "wmc", "cbo", "rfc", "lcom", "dit")

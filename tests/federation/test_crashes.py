@@ -10,8 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from federation.teams import join, write_table
-from sbfl_fed.federation.member import joining
+from sbfl_fed.federation.member import joining, visits
 from sbfl_fed.federation.member.connection import UnreachableError
+from sbfl_fed.federation.member.folder import ledger_path
 from sbfl_fed.federation.models.interface import Sources
 from sbfl_fed.project.state import State
 
@@ -42,14 +43,14 @@ def test_a_server_killed_at_any_stage_restarts_with_each_update_once(own_server,
     assert (second.returncode, "another `fedrak serve`" in second.stderr) == (1, True)
     server.kill()
 
-    monkeypatch.setattr(joining, "VISITS", 1)
+    monkeypatch.setattr(visits, "VISITS", 1)
     releases = set()
     for moment in ("granted", "uncommitted", "unacknowledged"):
         server.start(DIE_WHEN=moment)
         with pytest.raises(UnreachableError, match="nothing is lost or counted twice"):
             join(invites["c"], tmp_path / "c", tables["c"])
         server.kill()
-        ledger = json.loads(joining.ledger_path(State(tmp_path / "c")).read_text())
+        ledger = json.loads(ledger_path(State(tmp_path / "c")).read_text())
         releases.add(str(ledger["accounts"]["defect"]["pending"]["update"]))
     assert len(releases) == 1  # every retry carried the same noise
 

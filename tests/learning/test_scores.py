@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from defect_samples import sample_table
-from sbfl_fed.learning.evaluation import Design, evaluate_all, split
+from sbfl_fed.learning.evaluation import Design, evaluate_all
 from sbfl_fed.learning.meta import meta_train
 from sbfl_fed.learning.scores import measures, recall_at_effort, roc_curve
+from sbfl_fed.learning.trials import split
 from sbfl_fed.tables.results import FALSE_ALARMS
 
 

@@ -7,7 +7,7 @@ from defect_samples import Repo, module_text, repo_with_a_hot_spot
 from sbfl_fed.errors import InputError
 from sbfl_fed.mining.code import CODE_METRICS, code_metrics
 from sbfl_fed.mining.history import describes_fix
-from sbfl_fed.mining.repository import labelled_table, open_repository
+from sbfl_fed.mining.repository import open_repository
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_a_sweep_is_no_fix(repo):
 def test_a_shallow_clone_with_a_file_that_does_not_parse_is_measured_and_says_so(repo, tmp_path):
     repo.commit("Add", {"old.py": "print 'two'\n"})
     repo.git("clone", "--depth=1", repo.folder.as_uri(), str(tmp_path / "shallow"))
-    table = labelled_table(tmp_path / "shallow")
+    table = open_repository(tmp_path / "shallow").labelled()
     assert len(table) == 3
     assert not len(table.labelled)
     shallow, unparsed = open_repository(tmp_path / "shallow").caveats(table)
@@ -93,18 +93,18 @@ def test_a_partial_clone_is_refused_rather_than_completed_from_its_remote(repo, 
     repo.git("config", "uploadpack.allowFilter", "true")
     repo.git("clone", "--filter=blob:none", "--no-checkout", repo.folder.as_uri(), str(tmp_path / "partial"))
     with pytest.raises(InputError, match="without --filter"):
-        labelled_table(tmp_path / "partial")
+        open_repository(tmp_path / "partial").labelled()
 
 
 def test_the_default_cutoff_leaves_history_on_both_sides(tmp_path):
-    table = labelled_table(repo_with_a_hot_spot(tmp_path / "repo").folder)
+    table = open_repository(repo_with_a_hot_spot(tmp_path / "repo").folder).labelled()
     assert table.names[table.labels == 1].tolist() == ["hot.py"]
     assert table.values[table.labels == 1, table.metrics.index("earlier_fixes")] == 6
 
 
 def test_what_cannot_be_mined_gets_a_message(repo, tmp_path):
     with pytest.raises(InputError, match="cannot read the history"):
-        labelled_table(Repo(tmp_path / "empty").folder)
+        open_repository(Repo(tmp_path / "empty").folder).labelled()
     with pytest.raises(InputError, match="runs from 2015-01-02"):
         open_repository(repo.folder).step_on(date(2001, 1, 1))
 

@@ -300,6 +300,33 @@ def test_defaults_fields_and_enum_members_are_credited_to_their_users(project):
     assert run.counts("no default") is None
 
 
+def test_code_run_at_collection_counts_for_the_tests_that_use_what_it_made(recorded):
+    source = """
+    class Box:
+        def __init__(self, width, height):
+            self.sides = width, clamp(width)  # built
+    def clamp(side):
+        return max(side, 0)  # helper
+    def double(number):
+        return number * 3  # parameter
+    def spare():
+        return 1  # unused
+    """
+    tests = """
+    import app, pytest
+    BOX = app.Box(2, 3)
+    SPARE = app.spare()
+    def test_height(): assert BOX.sides[1] == 3
+    def test_width(): assert BOX.sides[0] == 2
+    def test_spare(): assert SPARE
+    @pytest.mark.parametrize("got, expected", [(app.double(0), 0), (app.double(2), 4), (app.double(1), 2)])
+    def test_double(got, expected): assert got == expected
+    """
+    run = recorded.write({"app.py": source, "test_app.py": tests}).guest()
+    counts = [run.counts(marker) for marker in ("built", "helper", "parameter", "unused")]
+    assert counts == [(1, 1), (1, 1), (2, 1), None]
+
+
 def test_a_failure_that_ran_no_project_code_is_explained_in_a_line(recorded):
     run = recorded.with_calc().write({"test_calc.py": "import calc\ndef test_a(): assert 1 == 2"}).guest()
     assert run.statements == []

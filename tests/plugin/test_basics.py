@@ -117,6 +117,17 @@ def test_leaves_out_tests_environments_hidden_folders_and_coverage_settings(proj
     assert {row["file"] for row in run.statements} == {"calc.py", "pkg/testing/__init__.py"}
 
 
+@pytest.mark.parametrize("module", ["test_runner", "speed_test"])
+def test_product_code_that_is_named_like_a_test_is_ranked(recorded, module):
+    checks = "def check(value):\n    assert value\n"
+    tests = CALC_TESTS.replace("from calc", f"from pkg.test_checks import check\nfrom pkg.{module}")
+    recorded.write({"pkg/__init__.py": "", f"pkg/{module}.py": CALC, "pkg/test_checks.py": checks})
+    run = recorded.write(
+        {"pkg/test_calc.py": tests.replace("assert halve(-4) == -2", "check(halve(-4) == -2)")}
+    ).guest()
+    assert run.spectrum == {(f"pkg/{module}.py", 5): (1, 1), (f"pkg/{module}.py", 6): (1, 0)}
+
+
 def test_a_root_inside_the_tests_still_finds_the_code(tmp_path):
     project = Project(tmp_path / "tests").write({"../calc.py": CALC, "test_calc.py": CALC_TESTS})
     run = project.run("tests", cwd=tmp_path)

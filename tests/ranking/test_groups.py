@@ -1,16 +1,13 @@
-import numpy as np
-
-from sbfl_fed.ranking.groups import group_failures
-from sbfl_fed.spectra.spectrum import Coverage
+from sbfl_fed import spectrum_from_lines
+from sbfl_fed.ranking.contrast import Contrast
 
 ENTRY, HELPER = 0, 1
 
 
 def sizes(failing_rows, passing_rows):
-    coverage = Coverage.from_rows([*failing_rows, *passing_rows], 100)
-    failing = np.arange(coverage.test_count) < len(failing_rows)
-    groups = group_failures(coverage.only(failing), failing, coverage.only(~failing).counts())
-    return [int(group.sum()) for group in groups]
+    covered = {str(test): [("a.py", line) for line in row] for test, row in enumerate([*failing_rows, *passing_rows])}
+    causes = Contrast(spectrum_from_lines(covered, list(covered)[: len(failing_rows)])).causes()
+    return [int(group.sum()) for group in causes]
 
 
 PASSING = [[ENTRY]] * 200 + [[ENTRY, HELPER]] * 10

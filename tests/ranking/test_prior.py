@@ -9,7 +9,7 @@ from projects import Project
 from sbfl_fed.errors import InputError
 from sbfl_fed.localize import rank_run
 from sbfl_fed.ranking.attention import attend, attention
-from sbfl_fed.ranking.evidence import gather_evidence
+from sbfl_fed.ranking.contrast import Contrast
 from sbfl_fed.ranking.paper import perturb
 from sbfl_fed.ranking.scaling import min_max
 from sbfl_fed.ranking.selection import select_features, separation
@@ -85,7 +85,7 @@ def test_contributions_multiply_out_to_the_scores(run):
 
 def test_every_signal_is_scaled_named_once_and_has_words(run):
     recording = build_recording(run._replace(changed={"text.py": 1 << 3}, changed_since="v1"))
-    evidence = gather_evidence(recording.spectrum, recording.spectrum.failing, recording)
+    evidence = Contrast(recording.spectrum, recording).evidence()
     values = measure_signals(evidence)
     assert ((values >= 0) & (values <= 1)).all() and len(set(NAMES)) == len(NAMES)
     assert all(signal.describe(evidence, 0) for signal in SIGNALS)

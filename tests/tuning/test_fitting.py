@@ -9,12 +9,14 @@ from known_faults import TELLING, made_up_faults
 from sbfl_fed.errors import InputError
 from sbfl_fed.project.state import State
 from sbfl_fed.ranking.signals import NAMES
-from sbfl_fed.tuning import faults as storage
+from sbfl_fed.tuning import store
 from sbfl_fed.tuning.adoption import try_tuning
-from sbfl_fed.tuning.faults import Batch, Fault, keep_fault, load_faults, stored_faults
+from sbfl_fed.tuning.batch import Batch
+from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fault_gradients, fit_calibration, shares
 from sbfl_fed.tuning.quality import found_within, reciprocal_ranks
 from sbfl_fed.tuning.search import search_weights
+from sbfl_fed.tuning.store import keep_fault, load_faults, stored_faults
 from sbfl_fed.tuning.training import Examples, train_weights
 
 UNTRAINED = np.zeros(len(NAMES))
@@ -71,7 +73,7 @@ def test_real_faults_overrule_seeded_ones():
 
 
 def test_stored_faults_come_back_once_each_and_the_oldest_go_first(tmp_path, monkeypatch):
-    monkeypatch.setattr(storage, "MAX_FAULTS", 3)
+    monkeypatch.setattr(store, "MAX_FAULTS", 3)
     state, faults = State(tmp_path), made_up_faults(4)
     for fault in [*faults, faults[2]]:
         keep_fault(state, fault)

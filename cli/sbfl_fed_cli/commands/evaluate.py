@@ -1,20 +1,19 @@
-"""`fedrak evaluate`."""
-
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sbfl_fed_cli.commands.predict import LabelOption, ModelOption
 from sbfl_fed_cli.extras import needs_extra
+from sbfl_fed_cli.options import Label, ModelFile
+from sbfl_fed_cli.progress import progress_bar
 
 
 def evaluate(
     tables: Annotated[
         list[Path], typer.Argument(metavar="TABLE...", help="Labelled tables, or git repositories to split by time.")
     ],
-    label: LabelOption = None,
-    model: ModelOption = None,
+    label: Label = None,
+    model: ModelFile = None,
     known: Annotated[
         int | None,
         typer.Option("--known", min=0, metavar="N", help="Rows of each table whose labels are known. Default: half."),
@@ -32,13 +31,12 @@ def evaluate(
         from sbfl_fed.learning.model import model_for
         from sbfl_fed.mining.repository import open_repository
         from sbfl_fed.project.files import write_atomically
-        from sbfl_fed.project.state import State, find_root
+        from sbfl_fed.project.roots import state_around
         from sbfl_fed.reports.defects.evaluation import FORMATS, print_evaluations
         from sbfl_fed.reports.defects.output import format_for, print_notes
         from sbfl_fed.tables.reading import read_table
-        from sbfl_fed_cli.progress import progress_bar
 
-    state = State(find_root(Path.cwd()))
+    state = state_around(Path.cwd())
     destination = output or state.folder / "evaluation.html"
     report = format_for(destination, FORMATS, tables)
     weights, origin = model_for(tables[0], model)

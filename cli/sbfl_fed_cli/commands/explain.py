@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from sbfl_fed_cli.commands.rank import Formula, Inputs, Junit, Tests, reviewing
+from sbfl_fed_cli.options import Formula, Inputs, Junit, Tests
+from sbfl_fed_cli.reviewing import reviewing
 
 
 def explain(

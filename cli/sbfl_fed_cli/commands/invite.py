@@ -2,13 +2,13 @@ from typing import Annotated
 
 import typer
 
-from sbfl_fed_cli.commands.serve import StateOption
 from sbfl_fed_cli.extras import needs_extra
+from sbfl_fed_cli.options import ServerState
 
 
 def invite(
     name: Annotated[str, typer.Argument(help="The codebase, such as shop.")],
-    state: StateOption = None,
+    state: ServerState = None,
 ) -> None:
     """Print the invite that lets a codebase join the team. Keep it as you would a password."""
     with needs_extra("federate"):

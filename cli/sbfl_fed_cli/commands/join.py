@@ -5,6 +5,7 @@ import typer
 
 from sbfl_fed.errors import InputError
 from sbfl_fed_cli.extras import needs_extra
+from sbfl_fed_cli.progress import progress_bar
 
 
 def join(
@@ -34,10 +35,9 @@ def join(
         from sbfl_fed.federation.member import joining
         from sbfl_fed.federation.models.interface import Sources
         from sbfl_fed.privacy.releases import DEFAULT_EPSILON
-        from sbfl_fed.project.state import State, find_root
-        from sbfl_fed_cli.progress import progress_bar
+        from sbfl_fed.project.roots import state_around
 
-    state = State(find_root(Path.cwd()))
+    state = state_around(Path.cwd())
     sources = Sources(state, table, label, lambda line: typer.echo(line, err=dry_run), progress_bar)
     epsilon = DEFAULT_EPSILON if epsilon is None else epsilon
     if go_back and dry_run:

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from sbfl_fed_cli.commands.serve import StateOption
 from sbfl_fed_cli.extras import needs_extra
+from sbfl_fed_cli.options import ServerState
 
 
 def members(
@@ -11,7 +11,7 @@ def members(
         str | None, typer.Option(metavar="NAME", help="Remove this member, its invites and its waiting updates.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
-    state: StateOption = None,
+    state: ServerState = None,
 ) -> None:
     """List the team's members, or remove one."""
     import json

@@ -1,5 +1,3 @@
-"""`fedrak metrics`."""
-
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -8,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sbfl_fed_cli.extras import needs_extra
+from sbfl_fed_cli.progress import progress_bar
 
 
 def metrics(
@@ -29,7 +28,6 @@ def metrics(
         from sbfl_fed.project.files import write_atomically
         from sbfl_fed.reports.defects.metrics import FORMATS, table_csv
         from sbfl_fed.reports.defects.output import format_for, print_notes
-        from sbfl_fed_cli.progress import progress_bar
 
     if head and cutoff:
         raise typer.BadParameter("give --head or --cutoff, not both.")

@@ -1,5 +1,3 @@
-"""`fedrak predict`."""
-
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,17 +5,8 @@ from typing import Annotated
 import typer
 
 from sbfl_fed_cli.extras import needs_extra
-
-LabelOption = Annotated[
-    str | None,
-    typer.Option(metavar="COLUMN", help="The column that marks defective modules, if its name does not tell."),
-]
-ModelOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--model", metavar="MODEL", help="A model from `fedrak train`. Default: the team's, else the shipped one."
-    ),
-]
+from sbfl_fed_cli.options import Label, ModelFile
+from sbfl_fed_cli.progress import progress_bar
 
 
 class Order(StrEnum):
@@ -30,8 +19,8 @@ def predict(
     train: Annotated[
         list[Path] | None, typer.Option(metavar="TABLE", help="A labelled table with the same metrics; repeatable.")
     ] = None,
-    label: LabelOption = None,
-    model: ModelOption = None,
+    label: Label = None,
+    model: ModelFile = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write .csv, .json or .html.")] = None,
     order: Annotated[Order, typer.Option(help="risk-per-line finds most defects for the lines read.")] = Order.RISK,
     top: Annotated[int, typer.Option(min=0, metavar="N", help="Modules to show.")] = 10,
@@ -45,7 +34,6 @@ def predict(
         from sbfl_fed.reports.defects.output import format_for, print_notes
         from sbfl_fed.reports.defects.risk import FORMATS, print_risks
         from sbfl_fed.tables.reading import read_table
-        from sbfl_fed_cli.progress import progress_bar
 
     report = format_for(output, FORMATS, [source, *(train or ())]) if output else None
     weights, origin = model_for(source, model)

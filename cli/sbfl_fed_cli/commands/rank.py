@@ -1,52 +1,17 @@
-import gc
-import os
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from sbfl_fed.project.settings import FORMULA_NAMES
-
-if TYPE_CHECKING:
-    from sbfl_fed.review import Review
-
-PATIENCE_SECONDS = 1.0
+from sbfl_fed_cli.options import Formula, Inputs, Junit, Tests
+from sbfl_fed_cli.reviewing import reviewing
 
 
 class Level(StrEnum):
     statement = "statement"
     function = "function"
     file = "file"
-
-
-def _formulas(incomplete: str) -> list[str]:
-    return [name for name in FORMULA_NAMES if name.startswith(incomplete)]
-
-
-Inputs = Annotated[
-    list[Path] | None,
-    typer.Argument(
-        help="Saved runs, which are merged; a GZoltar folder; or coverage.py data. Default: the last run.",
-        show_default=False,
-    ),
-]
-Junit = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="FILE", help="JUnit XML with the outcomes for coverage.py data; repeatable."),
-]
-Formula = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help=f"One of {', '.join(FORMULA_NAMES)}. Default: fedrak.", autocompletion=_formulas),
-]
-Tests = Annotated[
-    list[str] | None,
-    typer.Option("--test", metavar="ID", help="Count only this failing test, or those of this file; repeatable."),
-]
 
 
 def rank(
@@ -78,38 +43,3 @@ def rank(
     with reviewing(inputs, junit, tests, formula=formula, top=top, reports=report) as review:
         text = review.write_reports() + review.summary(by.value)
     sys.stdout.write(text)
-
-
-@contextmanager
-def reviewing(
-    inputs: list[Path] | None, junit: list[Path] | None, tests: list[str] | None, **flags: Any
-) -> Iterator["Review"]:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads costs more than a ranking
-    gc.disable()  # syntax trees live until the command ends, so rescanning them is wasted time
-    from sbfl_fed.reports.console import Console
-    from sbfl_fed.review import Review
-
-    with _progress_if_slow():
-        yield Review(inputs or (), junit or (), tests or (), Console.of(sys.stdout), **flags)
-    gc.freeze()  # nor at exit
-
-
-@contextmanager
-def _progress_if_slow() -> Iterator[None]:
-    """A usual run is ranked sooner than a progress bar is loaded."""
-    done = threading.Event()
-
-    def show() -> None:
-        if not done.wait(PATIENCE_SECONDS):
-            from sbfl_fed_cli.progress import progress_bar
-
-            with progress_bar("Ranking"):
-                done.wait()
-
-    thread = threading.Thread(target=show)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()

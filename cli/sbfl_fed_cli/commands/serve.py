@@ -1,13 +1,9 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sbfl_fed_cli.extras import needs_extra
-
-StateOption = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="The server's folder. Default: .fedrak/server in this project.")
-]
+from sbfl_fed_cli.options import ServerState
 
 
 def serve(
@@ -19,7 +15,7 @@ def serve(
         str | None,
         typer.Option(metavar="NAME", help="How members reach this machine. Default: as last time, or else the host."),
     ] = None,
-    state: StateOption = None,
+    state: ServerState = None,
     quorum: Annotated[int, typer.Option(min=1, help="Distinct members whose updates make a new version.")] = 3,
     rule: Annotated[
         str, typer.Option(metavar="NAME", help="How updates combine: robust, mean, median, paper-13 or paper-21.")

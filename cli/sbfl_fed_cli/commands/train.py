@@ -1,19 +1,18 @@
-"""`fedrak train`."""
-
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sbfl_fed_cli.commands.predict import LabelOption
 from sbfl_fed_cli.extras import needs_extra
+from sbfl_fed_cli.options import Label
+from sbfl_fed_cli.progress import progress_bar
 
 
 def train(
     tables: Annotated[list[Path], typer.Argument(metavar="TABLE...", help="Labelled tables or git repositories.")],
     output: Annotated[Path, typer.Option(metavar="MODEL", help="Where to write the model, as safetensors.")],
-    label: LabelOption = None,
+    label: Label = None,
     learner: Annotated[str, typer.Option(metavar="NAME", help="compact, or ECFML's network: mobilevit.")] = "compact",
     rounds: Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: enough for the learner.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="The same seed gives the same model.")] = 0,
@@ -23,16 +22,18 @@ def train(
         from sbfl_fed.learning.learners import learner_named
         from sbfl_fed.learning.meta import meta_train
         from sbfl_fed.learning.model import save_model
-        from sbfl_fed.mining.repository import labelled_table
-        from sbfl_fed.reports.defects.output import print_notes, refuse_overwriting
+        from sbfl_fed.mining.repository import open_repository
+        from sbfl_fed.project.files import refuse_overwriting
+        from sbfl_fed.reports.defects.output import print_notes
         from sbfl_fed.tables.reading import read_table
-        from sbfl_fed_cli.progress import progress_bar
 
         learner_named(learner)
 
     refuse_overwriting(output, tables)
     with progress_bar("Reading tables") as progress:
-        clients = [labelled_table(path, progress) if path.is_dir() else read_table(path, label) for path in tables]
+        clients = [
+            open_repository(path, progress).labelled() if path.is_dir() else read_table(path, label) for path in tables
+        ]
         model = meta_train(clients, learner, rounds, seed, partial(progress, "Training"))
     save_model(model, output)
     rows = sum(len(client.labelled) for client in clients)

@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from sbfl_fed_cli.progress import progress_bar
+
 
 def tune(
     pytest_arguments: Annotated[
@@ -21,12 +23,11 @@ def tune(
       fedrak tune
       fedrak tune --seconds 300 -- tests/unit
     """
-    from sbfl_fed.project.state import State, find_root
-    from sbfl_fed.reports.phrases import plural
+    from sbfl_fed.project.roots import state_around
     from sbfl_fed.tuning.project import tune_project
-    from sbfl_fed_cli.progress import progress_bar
+    from sbfl_fed.wording import plural
 
-    state = State(find_root(Path.cwd()))
+    state = state_around(Path.cwd())
     if reset:
         state.ranking_weights.unlink(missing_ok=True)
         typer.echo("The shipped weights are in use.")

@@ -1,6 +1,5 @@
 """A worker that starts from nothing: it confines itself, then has pytest collect the files that it needs."""
 
-import json
 import os
 import sys
 from collections.abc import Callable, Generator, Sequence
@@ -9,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from sbfl_fed.mutation.orders import Orders
 from sbfl_fed.mutation.sandbox import confine, kernel
 from sbfl_fed.mutation.worker import Worker, serve
 from sbfl_fed.project.layout import Layout
@@ -61,14 +61,14 @@ class Quiet:
 
 
 def main(folder: str) -> None:
-    orders = json.loads(Path(folder, "orders.json").read_bytes())
-    jobs, replies, seconds = os.dup(0), os.dup(1), orders["seconds"]
+    orders = Orders.read(folder)
+    jobs, replies, seconds = os.dup(0), os.dup(1), orders.seconds
     kernel.die_with_parent()
-    sys.path[:] = orders.get("path") or [os.getcwd(), *sys.path]
+    sys.path[:] = orders.path or [os.getcwd(), *sys.path]
     auditor = confine(folder, (jobs, replies), seconds)
 
-    root, sources = Path(orders["layout"][0]), list(map(Path, orders["layout"][1]))
-    recording = start_recording(Layout(root, sources)) if orders.get("seeding") else None
+    root, sources = Path(orders.root), list(map(Path, orders.sources))
+    recording = start_recording(Layout(root, sources)) if orders.seeding else None
 
     def work(session: pytest.Session) -> None:
         tests = Rerunner(session, folder, auditor, explain=bool(recording))
@@ -78,7 +78,7 @@ def main(folder: str) -> None:
         layout = Layout(root, sources, session.config.getini("python_files"))
         serve(Seeder(tests, layout.name_of) if recording else Worker(tests, layout.name_of, seconds), jobs, replies)
 
-    pytest.main(orders["arguments"], [Quiet(orders["files"], work)])
+    pytest.main(list(orders.arguments), [Quiet(orders.files, work)])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import pytest
 
-from sbfl_fed.mutation.pool import Launcher, Process, start_fresh
+from sbfl_fed.mutation.orders import Orders
+from sbfl_fed.mutation.pool import Launcher, Process
 from sbfl_fed.mutation.sandbox import confine, kernel
 from sbfl_fed.mutation.worker import Worker, serve
 from sbfl_fed.project.layout import Layout
@@ -30,14 +31,15 @@ def launcher_for(session: pytest.Session, layout: Layout, seconds: float, tests:
         return partial(_fork, session, layout, seconds)
     config = session.config
     files = [str(config.rootpath / file) for file in dict.fromkeys(test.partition("::")[0] for test in tests)]
-    orders = {
-        "arguments": list(map(str, config.invocation_params.args)),
-        "files": list(filter(os.path.isfile, files))[:MAX_FILES],
-        "layout": [str(layout.root), list(map(str, layout.sources))],
-        "path": sys.path,
-        "seconds": seconds,
-    }
-    return partial(start_fresh, orders, str(config.invocation_params.dir))
+    return Orders(
+        arguments=list(map(str, config.invocation_params.args)),
+        start=str(config.invocation_params.dir),
+        root=str(layout.root),
+        sources=list(map(str, layout.sources)),
+        seconds=seconds,
+        files=list(filter(os.path.isfile, files))[:MAX_FILES],
+        path=sys.path,
+    ).launch
 
 
 def _is_safe_to_fork() -> bool:

@@ -16,7 +16,7 @@ from _pytest.runner import runtestprotocol
 from sbfl_fed.mutation.effects import Sighting, steady
 from sbfl_fed.mutation.sandbox.audit import Auditor
 from sbfl_fed_pytest.failures import frame_of_test
-from sbfl_fed_pytest.recording import function_of_test
+from sbfl_fed_pytest.items import function_of_test
 
 SILENCED_HOOKS = ("runtest_logreport", "exception_interact", "warning_recorded")
 DROPPED_PLUGINS = ("fedrak-recording", "fedrak-fixtures", "_cov", "_cov_contexts", "pdbtrace", "faulthandler")

@@ -5,14 +5,12 @@ from time import monotonic
 from typing import Any
 
 from sbfl_fed.collection.child import IMPORTS
-from sbfl_fed.collection.ledger import Ledger
-from sbfl_fed.collection.scope import Scope
 from sbfl_fed.mutation.effects import Sighting
 from sbfl_fed.mutation.mutants import Patch
 from sbfl_fed.mutation.swapping import Program, swapped
 from sbfl_fed.mutation.worker import Message, time_allowed
 from sbfl_fed.project.layout import Layout
-from sbfl_fed.spectra.hits import Hits, add_hits, decode_hits, encode_hits
+from sbfl_fed.spectra.hits import Hits, add_hits, decode_hits, encode_hits, union
 from sbfl_fed_pytest.deep.rerun import Rerunner
 from sbfl_fed_pytest.guard import Guard
 from sbfl_fed_pytest.recording import RECORD, Recording
@@ -22,8 +20,7 @@ WORDING_SECONDS = 0.5  # for pytest to word a failure
 
 def start_recording(layout: Layout) -> Recording:
     """With the tracer, which sees code that is swapped in on every version of Python."""
-    scope = Scope(str(layout.root), [str(path) for path in layout.sources], layout.importable_names())
-    recording = Recording(layout, Ledger(scope, "tracer"), Guard())
+    recording = Recording(layout, "tracer", Guard())
     recording.start()
     return recording
 
@@ -69,7 +66,5 @@ class Seeder:
             return sighting, None
         for account, more in record["credits"].items():
             add_hits(self._credits.setdefault(account, {}), decode_hits(more))
-        hits = decode_hits(record["hits"])
-        for account in record["uses"]:
-            add_hits(hits, self._credits.get(account, {}))
+        hits = union([decode_hits(record["hits"]), *(self._credits.get(account, {}) for account in record["uses"])])
         return sighting, {name: record[name] for name in ("file", "line", "failure")} | {"hits": encode_hits(hits)}

@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from sbfl_fed.federation.arrays import Named
-from sbfl_fed.federation.member.wording import counted
 from sbfl_fed.federation.models.interface import FederatedModel, Records, held_back
 from sbfl_fed.project.files import write_atomically
 from sbfl_fed.project.state import State
+from sbfl_fed.wording import plural
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def consider(files: WeightFiles, weights: Named, records: Records | None) -> str
 def judge(files: WeightFiles, candidate: Path, records: Records) -> str:
     held = held_back(records.marks)
     team, current, own = (records.quality(path, held) for path in (candidate, files.current(), files.own()))
-    judges = counted(int(held.sum()), f"held-back {files.model.noun}")
+    judges = plural(int(held.sum()), f"held-back {files.model.noun}")
     if team >= max(current, own):
         files.adopt(candidate)
         return f"in use ({files.model.measure} {team:.3f} against {own:.3f} on {judges})"

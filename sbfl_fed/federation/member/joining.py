@@ -4,33 +4,26 @@ import math
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
-
-import httpx
-from filelock import FileLock
 
 from sbfl_fed.errors import FedrakError, InputError
 from sbfl_fed.federation.arrays import to_lists
-from sbfl_fed.federation.flower.envelope import MalformedMessageError
-from sbfl_fed.federation.flower.node import Node
 from sbfl_fed.federation.invites import Invite
 from sbfl_fed.federation.member.adoption import WeightFiles, consider
-from sbfl_fed.federation.member.client_app import Exchange, build_client_app
 from sbfl_fed.federation.member.connection import UnreachableError, connect
+from sbfl_fed.federation.member.folder import ledger_path, sole_member
 from sbfl_fed.federation.member.memory import Memory
 from sbfl_fed.federation.member.spending import Spending
-from sbfl_fed.federation.member.wording import counted, describe_release, explain_no_release
+from sbfl_fed.federation.member.visits import exchange_with
+from sbfl_fed.federation.member.wording import describe_release, explain_no_release
 from sbfl_fed.federation.models import MODELS
-from sbfl_fed.federation.models.interface import Records, Sources
-from sbfl_fed.federation.protocol import LARGEST_EPSILON, SMALLEST_EPSILON, Claims, Receipt, TeamModel, Updates
+from sbfl_fed.federation.models.interface import Sources
+from sbfl_fed.federation.protocol import LARGEST_EPSILON, SMALLEST_EPSILON, Claims, TeamModel, Updates
 from sbfl_fed.privacy.ledger import Ledger
 from sbfl_fed.project.state import State
-
-VISITS = 5  # at most, to get past lost connections and lost turns
-MESSAGES = 3  # in one visit
+from sbfl_fed.wording import plural
 
 
 def join_once(invite: Invite, sources: Sources, epsilon: float, *, receive_only: bool = False) -> None:
@@ -47,7 +40,7 @@ def join_once(invite: Invite, sources: Sources, epsilon: float, *, receive_only:
             if offered is None:
                 news = "the server does not have this model"
             elif not offered.version:
-                news = f"no team weights yet; the first version needs {counted(offered.waiting_for, 'more member')}"
+                news = f"no team weights yet; the first version needs {plural(offered.waiting_for, 'more member')}"
             elif memory.declined.get(name) == offered.version:
                 news = f"team version {offered.version} not adopted, because you went back from it"
             else:
@@ -70,49 +63,6 @@ def join_hourly(invite: Invite, sources: Sources, epsilon: float) -> None:
                 join_once(invite, sources, epsilon)
             except UnreachableError as error:
                 sources.say(str(error))
-
-
-def exchange_with(
-    http: httpx.Client, invite: Invite, sources: Sources, records: dict[str, Records | None], epsilon: float
-) -> tuple[str, Receipt, list[str]]:
-    rejections: list[str] = []
-    for attempt in range(1, VISITS + 1):
-        exchange = Exchange(Ledger.load(ledger_path(sources.state)), invite.seal_key, records, epsilon, sources.say)
-        try:
-            receipt = visit(http, exchange)
-        except httpx.TransportError as error:
-            if attempt == VISITS:
-                raise UnreachableError(invite, error) from error
-            time.sleep(attempt)
-            continue
-        rejections += exchange.rejections
-        if not exchange.unfinished:
-            break
-    return exchange.team, receipt, rejections
-
-
-def visit(http: httpx.Client, exchange: Exchange) -> Receipt:
-    app = build_client_app(exchange)
-    try:
-        node = Node(http)
-        for _ in range(MESSAGES):
-            message = node.receive()
-            reply = node.answer(app, message)
-            if exchange.receipt is None:
-                node.send(reply, message)
-                continue
-            with suppress(httpx.TransportError):  # the receipt is in hand, and the goodbye only frees the server
-                node.send(reply, message)
-            if exchange.receipt.error:
-                raise FedrakError(
-                    f"the server rejected the visit: {exchange.receipt.error}. Use the same fedrak on both."
-                )
-            return exchange.receipt
-        raise MalformedMessageError("the visit has no end")
-    except ValueError as error:  # from pydantic, protobuf or Flower
-        raise FedrakError(
-            "the server sent a message that this fedrak cannot read. Use the same fedrak on both."
-        ) from error
 
 
 def preview(sources: Sources, epsilon: float, *, receive_only: bool = False) -> dict[str, Any]:
@@ -150,16 +100,3 @@ def go_back(state: State) -> Iterator[str]:
 def check_epsilon(epsilon: float) -> None:
     if not (SMALLEST_EPSILON <= epsilon <= LARGEST_EPSILON or epsilon == math.inf):
         raise InputError(f"--epsilon {epsilon:g} is not between {SMALLEST_EPSILON:g} and {LARGEST_EPSILON:g}.")
-
-
-def ledger_path(state: State) -> Path:
-    return state.folder / "team" / "privacy-ledger.json"
-
-
-@contextmanager
-def sole_member(state: State) -> Iterator[None]:
-    """A second `fedrak join` in the same project waits its turn, and then finds the records spent."""
-    state.create()
-    ledger_path(state).parent.mkdir(exist_ok=True)
-    with FileLock(ledger_path(state).with_name("join.lock")):
-        yield

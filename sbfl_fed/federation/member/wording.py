@@ -3,16 +3,13 @@
 from sbfl_fed.federation.member.spending import Pending
 from sbfl_fed.federation.models.interface import FederatedModel, Records, held_back
 from sbfl_fed.privacy.ledger import Account, decode_marks
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+from sbfl_fed.wording import plural
 
 
 def describe_release(model: FederatedModel, pending: Pending) -> str:
     epsilon = pending.update.epsilon
     privacy = "without noise" if epsilon is None else f"noised at epsilon {epsilon:g}"
-    return f"one sum of gradients from {counted(len(decode_marks(pending.marks)), model.noun)}, {privacy}"
+    return f"one sum of gradients from {plural(len(decode_marks(pending.marks)), model.noun)}, {privacy}"
 
 
 def explain_no_release(model: FederatedModel, records: Records, account: Account, presumed: int) -> str:
@@ -22,9 +19,9 @@ def explain_no_release(model: FederatedModel, records: Records, account: Account
         why = f"another machine of this member may have spent these {model.noun}s; later ones will be sent"
         why += ". Give every machine the same invite" if model.shares_marks else " if .fedrak/ is kept"
     elif new:
-        why = f"{counted(new, f'new {model.noun}')} so far, and a release takes {model.fewest}"
+        why = f"{plural(new, f'new {model.noun}')} so far, and a release takes {model.fewest}"
     elif held.all():
-        why = f"{counted(len(held), model.noun)} so far, held back to judge the team's weights"
+        why = f"{plural(len(held), model.noun)} so far, held back to judge the team's weights"
     else:
         why = f"no new {model.noun}s, and each is released only once"
     return f"{model.name}: nothing to send ({why})"

@@ -1,4 +1,4 @@
-"""The defect model in the federation: members run ECFML's client step, and the server its server step."""
+"""The defect model in the federation: members run ECFML's client step, and the server descends."""
 
 import math
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ import numpy as np
 
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.federation.aggregation import Descent, slowing
-from sbfl_fed.federation.arrays import Named
+from sbfl_fed.federation.arrays import Named, flatten
 from sbfl_fed.federation.models.interface import Chosen, FederatedModel, Records, Sources
 from sbfl_fed.learning.compact import parameters_of
-from sbfl_fed.learning.meta import episode_gradient, server_step, unadapted_scores
+from sbfl_fed.learning.meta import episode_gradient, unadapted_scores
 from sbfl_fed.learning.model import Model, load_model, save_model, team_model_path
 from sbfl_fed.learning.scores import auc
 from sbfl_fed.mining.repository import open_repository
@@ -45,8 +45,8 @@ def as_model(weights: Named) -> Model:
 
 def step(weights: Named, gradient: Floats, version: int) -> Floats:
     rates = np.array([TRAIT_RATE if name.startswith("trait:") else 1.0 for name in weights])
-    # At this rate the loop's pull towards untrained weights would erase the shipped ones, so it is left out.
-    return server_step(as_model(weights), rates * gradient, 10**9, slowing(version) * RATE).weights
+    # `meta.server_step` also pulls towards untrained weights, which at this rate would erase the shipped ones.
+    return np.asarray(flatten(weights, weights) - slowing(version) * RATE * rates * gradient)
 
 
 def shared_names(metrics: tuple[str, ...]) -> list[str]:
@@ -123,7 +123,7 @@ def gather(sources: Sources) -> Records | None:
     try:
         with sources.progress("Reading history") as progress:
             repository = open_repository(sources.state.root, progress)
-            table = repository.modules_at(repository.cutoff_before(repository.head), fixed_until=repository.head)
+            table = repository.labelled()
     except FedrakError as error:  # a member may well bring faults alone
         sources.say(f"defect: no rows ({error})")
         return None

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.federation.aggregation import Descent
 from sbfl_fed.federation.arrays import LARGEST_WEIGHT, Lists, Named, find_flaw, from_lists
-from sbfl_fed.mining.history import Progress
 from sbfl_fed.privacy.ledger import Marks
+from sbfl_fed.progress import Progress, unreported
 from sbfl_fed.project.state import State
 
 Chosen = NDArray[np.bool_]
@@ -56,7 +56,7 @@ class Sources:
     table: Path | None = None
     label: str | None = None
     say: Callable[[str], None] = lambda line: None
-    progress: Callable[[str], AbstractContextManager[Progress | None]] = lambda stage: nullcontext()
+    progress: Callable[[str], AbstractContextManager[Progress]] = lambda stage: nullcontext(unreported)
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,11 @@ from sbfl_fed.privacy.ledger import Marks, mark_records
 from sbfl_fed.privacy.releases import release_records
 from sbfl_fed.ranking.signals import FAMILIES, NAMES
 from sbfl_fed.ranking.weights import MAX_WEIGHT, SHIPPED, load_weights, save_weights
-from sbfl_fed.tuning.faults import Fault, load_faults
+from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fault_gradients
 from sbfl_fed.tuning.quality import reciprocal_ranks
 from sbfl_fed.tuning.search import personalise
+from sbfl_fed.tuning.store import load_faults
 from sbfl_fed.tuning.training import in_families
 
 CLIP = 1.0

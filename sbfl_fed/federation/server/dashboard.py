@@ -5,7 +5,6 @@ import secrets
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
@@ -13,6 +12,7 @@ from starlette.routing import Route
 
 from sbfl_fed.federation.server.roster import count_aggregations, format_time, list_members
 from sbfl_fed.federation.server.team import Team
+from sbfl_fed.reports.templates import fill_template
 
 VERSIONS_SHOWN = 200
 HEADERS = {
@@ -20,9 +20,6 @@ HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
 }
-
-TEMPLATES = Environment(loader=PackageLoader(__package__ or "", "."), autoescape=True, undefined=StrictUndefined)
-TEMPLATES.filters["time"] = format_time
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,8 @@ class Dashboard:
 
     def page(self, request: Request) -> Response:
         self._admit(request)
-        return HTMLResponse(TEMPLATES.get_template("dashboard.html").render(self.status()), headers=HEADERS)
+        page = fill_template(__package__, "dashboard.html", time=format_time, **self.status())
+        return HTMLResponse(page, headers=HEADERS)
 
     def api(self, request: Request) -> Response:
         self._admit(request)

@@ -17,7 +17,8 @@ from cryptography.x509.oid import NameOID
 from sbfl_fed.errors import InputError
 from sbfl_fed.federation.invites import HOST, format_address
 from sbfl_fed.project.files import read_document, write_atomically, write_document
-from sbfl_fed.project.state import State, find_root
+from sbfl_fed.project.roots import find_root
+from sbfl_fed.project.state import State
 
 FORMAT = 1
 IGNORED = "/team-*\n/.team-*\n"

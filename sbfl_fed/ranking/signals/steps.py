@@ -23,7 +23,7 @@ class Stages(NamedTuple):
 
 def _stages_of(evidence: Evidence, test: FailingTest) -> Stages:
     steps, parts = test.failure.steps, test.slice
-    ran = evidence.marked(evidence.source.run.hits(test.result))
+    ran = evidence.run_for(test)
     if not steps or not parts.failing_lines:
         return Stages(ran, ran, ran * 0, ran, ran)
     failing: Hits = {}
@@ -48,7 +48,7 @@ def _stages_of(evidence: Evidence, test: FailingTest) -> Stages:
     in_failing, in_needed, in_cleared, in_recent, in_earlier = map(
         evidence.marked, (failing, needed, cleared, recent, earlier)
     )
-    unplaced = ran * (1 - np.maximum(in_recent, in_earlier))  # run by a fixture or a child process
+    unplaced = ran * (1 - np.maximum(in_recent, in_earlier))  # run by a fixture, a child process or collection
     in_needed, in_recent = np.maximum.reduce([in_needed, in_failing, unplaced]), np.maximum(in_recent, unplaced)
     return Stages(in_failing, in_needed, in_cleared, in_recent * (1 - in_earlier), in_recent)
 

@@ -1,4 +1,4 @@
-"""Scores beside their baselines: in the and as CSV, JSON or HTML with ROC plots."""
+"""Scores beside their baselines: in the terminal, and as CSV, JSON or HTML with ROC plots."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from sbfl_fed.reports.defects.output import as_csv, as_html, plain, print_notes
+from sbfl_fed.reports.defects.output import as_csv, plain, print_notes
+from sbfl_fed.reports.templates import fill_template
 from sbfl_fed.tables.results import FALSE_ALARMS, Estimate, Evaluation
 
 TITLES = {
@@ -104,7 +105,7 @@ def evaluation_html(evaluations: Sequence[Evaluation]) -> str:
     sections = [(e.source, e.notes, cells_of(e), curves(e)) for e in evaluations]
     if len(evaluations) > 1:
         sections.insert(0, (f"Mean of all {len(evaluations)}", (), mean_cells(evaluations), {}))
-    return as_html("evaluation.html", sections=sections, titles=TITLES, intervals=INTERVALS)
+    return fill_template(__package__, "evaluation.html", sections=sections, titles=TITLES, intervals=INTERVALS)
 
 
 FORMATS = {".csv": evaluation_csv, ".json": evaluation_json, ".html": evaluation_html}

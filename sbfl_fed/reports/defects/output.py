@@ -1,4 +1,4 @@
-"""What the defect reports share: the CSV, HTML and the choice between them."""
+"""What the defect reports share: the terminal, CSV, and the choice of a format."""
 
 import csv
 import io
@@ -12,15 +12,12 @@ from rich.console import Console
 from rich.text import Text
 
 from sbfl_fed.errors import InputError
+from sbfl_fed.project.files import refuse_overwriting
+from sbfl_fed.wording import printable
 
 Format = TypeVar("Format")
 # At the start of a cell, or of what a spreadsheet that expects another separator would take for one.
 FORMULA = re.compile(r'(^|[;\t\n])(?=[ "]*[-=+@])')
-
-
-def printable(text: str) -> str:
-    """A name from a file cannot send commands to the terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -31,11 +28,6 @@ def print_notes(notes: Iterable[str], *, stderr: bool = False) -> None:
     console = Console(stderr=stderr)
     for note in notes:
         console.print(plain(note, "dim"), soft_wrap=True)
-
-
-def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is an input, and writing there would destroy it. Give --output another name.")
 
 
 def format_for(output: Path, formats: Mapping[str, Format], inputs: Iterable[Path] = ()) -> Format:
@@ -56,16 +48,3 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def inert(text: str) -> str:
     text = text.replace("\r", " ")
     return FORMULA.sub(r"\1'", text) if FORMULA.search(text) else text
-
-
-def as_html(template: str, **fields: object) -> str:
-    import jinja2
-
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return pages.get_template(template).render(fields)

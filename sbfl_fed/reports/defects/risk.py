@@ -1,4 +1,4 @@
-"""The riskiest modules: in the and as CSV, JSON or HTML."""
+"""The riskiest modules: in the terminal, and as CSV, JSON or HTML."""
 
 import json
 import math
@@ -13,7 +13,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from sbfl_fed.reports.defects.metrics import number
-from sbfl_fed.reports.defects.output import as_csv, as_html, plain, print_notes
+from sbfl_fed.reports.defects.output import as_csv, plain, print_notes
+from sbfl_fed.reports.templates import fill_template
 from sbfl_fed.tables.results import Prediction, Reason
 
 Order = NDArray[np.intp]
@@ -67,7 +68,8 @@ def risk_json(prediction: Prediction, order: Order) -> str:
 
 def risk_html(prediction: Prediction, order: Order) -> str:
     pending = order[prediction.pending[order]]
-    return as_html(
+    return fill_template(
+        __package__,
         "risk.html",
         source=prediction.table.source,
         notes=summary(prediction),

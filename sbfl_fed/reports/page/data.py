@@ -7,16 +7,9 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from sbfl_fed.reports.phrases import (
-    GREEN,
-    LEAD_TITLE,
-    lead_diff,
-    lead_evidence,
-    printable,
-    rerun_command,
-    shorten,
-)
+from sbfl_fed.reports.phrases import GREEN, LEAD_TITLE, lead_diff, lead_evidence, rerun_command
 from sbfl_fed.results import Matrix, Place, Ranking, Region, Suspect, Suspects, Verdict
+from sbfl_fed.wording import printable, shorten
 
 GROUP_ROWS = 2000  # the view of all failures lists every statement
 WITH_SIGNALS = 200

@@ -7,8 +7,8 @@ from os.path import isfile
 from pathlib import Path, PurePosixPath
 
 from sbfl_fed.project.layout import IMPORT_ROOTS, INSTALLED, Layout
+from sbfl_fed.project.roots import find_root
 from sbfl_fed.project.settings import load_settings
-from sbfl_fed.project.state import find_root
 
 
 class Checkout:

@@ -7,23 +7,23 @@ from os.path import isfile
 from pathlib import Path
 
 from sbfl_fed.errors import InputError
-from sbfl_fed.project.state import find_root
+from sbfl_fed.project.roots import find_root
 from sbfl_fed.results import Verdict
 from sbfl_fed.source.statements import DEFINITIONS, parse_source, split_lines
 from sbfl_fed.spectra.assembly import Assembly
 from sbfl_fed.spectra.building import spectrum_from_lines
-from sbfl_fed.spectra.hits import Hits, add_hits, lines_in
+from sbfl_fed.spectra.hits import Hits, add_hits, lines_in, renamed
 from sbfl_fed.spectra.importers.checkout import Checkout, find_checkout
 from sbfl_fed.spectra.importers.coverage_data import read_contexts
 from sbfl_fed.spectra.importers.junit import Case, Cases
 from sbfl_fed.spectra.importers.loaded import Loaded
 from sbfl_fed.spectra.importers.saved_runs import PRECEDENCE
-from sbfl_fed.spectra.run import Failure, Frame, Run
+from sbfl_fed.spectra.run import MAX_FRAMES, Failure, Frame, Run
+from sbfl_fed.wording import first_few
 
 IMPORTS = ""
 FRAME = re.compile(r'^(?:(\S.*?\.py):(\d{1,9}):(?: |$)| +File "(.+?\.py)", line (\d{1,9}))', re.MULTILINE)
 EXCEPTION = re.compile(r"(?:\w+\.)*([A-Z]\w*)(?::|$)")
-MAX_FRAMES = 50
 
 Tests = Mapping[str, tuple[Case, Hits]]
 
@@ -42,7 +42,7 @@ def read_coverage(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> L
         notes.append("The source was not found, so lines are ranked without it. Run this in the project's checkout.")
         return _without_source(tests, missing, checkout.root, notes)
     if missing:
-        notes.append(f"Not ranked, because the source is missing: {', '.join(list(missing.values())[:5])}.")
+        notes.append(f"Not ranked, because the source is missing: {first_few(list(missing.values()), 5)}.")
     run = _assemble(tests, imported, names, checkout, notes)
     _check_source(run, data, checkout.root)
     return Loaded(run, checkout.root, foreign=True)
@@ -73,17 +73,10 @@ def _severity(case: Case) -> int:
     return PRECEDENCE.index(case.outcome)
 
 
-def _renamed(hits: Hits, names: Mapping[str, str]) -> Hits:
-    renamed: Hits = {}
-    for file in sorted(hits.keys() & names.keys()):
-        add_hits(renamed, {names[file]: hits[file]})
-    return renamed
-
-
 def _without_source(tests: Tests, names: Mapping[str, str], root: Path, notes: Sequence[str]) -> Loaded:
     counted = {test: entry for test, entry in sorted(tests.items()) if entry[0].outcome in ("passed", "failed")}
     covered = {
-        test: ((file, line) for file, lines in _renamed(hits, names).items() for line in lines_in(lines))
+        test: ((file, line) for file, lines in renamed(hits, names.get).items() for line in lines_in(lines))
         for test, (_, hits) in counted.items()
     }
     verdicts = [Verdict(test, case.outcome == "failed", case.message) for test, (case, _) in counted.items()]
@@ -92,7 +85,7 @@ def _without_source(tests: Tests, names: Mapping[str, str], root: Path, notes: S
 
 def _assemble(tests: Tests, imported: Hits, names: Mapping[str, str], checkout: Checkout, notes: Sequence[str]) -> Run:
     assembly = Assembly(checkout.root)
-    assembly.credit(IMPORTS, _renamed(imported, names))
+    assembly.credit(IMPORTS, renamed(imported, names.get))
     definitions = cache(lambda file: _definitions(checkout.root / file))
     owner = cache(lambda dotted: _pytest_owner(dotted, checkout.root))
     for context, (case, hits) in tests.items():
@@ -102,7 +95,7 @@ def _assemble(tests: Tests, imported: Hits, names: Mapping[str, str], checkout: 
         file, _, function = test.partition("[")[0].partition("::")
         line = definitions(file).get(function.replace("::", "."), 0) if function else 0
         failure = _failure(case, file, checkout) if case.outcome == "failed" else None
-        assembly.add(test, case.outcome, _renamed(hits, names), (), file if line else "", line, failure)
+        assembly.add(test, case.outcome, renamed(hits, names.get), (), file if line else "", line, failure)
     return assembly.finish(IMPORTS, notes)
 
 

@@ -11,6 +11,7 @@ from sbfl_fed.errors import InputError
 from sbfl_fed.results import Place, Verdict
 from sbfl_fed.spectra.building import spectrum_from_rows
 from sbfl_fed.spectra.importers.loaded import Loaded, check_size
+from sbfl_fed.spectra.run import MAX_MESSAGE
 from sbfl_fed.spectra.spectrum import Mask
 
 
@@ -31,7 +32,6 @@ HEADER = re.compile(r'"?(name|component)"?([,;\t]|$)', re.IGNORECASE)
 STACK_FRAME = re.compile(r"\sat [\w.$/<>]+\(")
 SOURCE_FOLDERS = ("src/main/java", "src/java", "src", "source", "src/test/java", "")
 MAX_LIST_BYTES = 512 << 20
-MAX_MESSAGE = 2000
 AGAIN = "Run GZoltar again, and keep the files of one run together."
 
 

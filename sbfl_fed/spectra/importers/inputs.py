@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sbfl_fed.errors import InputError
-from sbfl_fed.project.state import State, find_root
+from sbfl_fed.project.state import State
 from sbfl_fed.spectra.importers import gzoltar
 from sbfl_fed.spectra.importers.loaded import Loaded
 from sbfl_fed.spectra.importers.saved_runs import read_saved_runs
@@ -14,16 +14,6 @@ SAVED, COVERAGE, GZOLTAR = "a saved run", "coverage.py data", "a GZoltar folder"
 SIGNATURES = {b"PK": SAVED, b"SQLite format 3": COVERAGE}
 ACCEPTED = "Give saved runs, a GZoltar folder, or a coverage.py data file with --junit FILE."
 MAX_DEPTH = 4
-
-
-def project_root(start: Path) -> Path:
-    """A package inside a larger project has its own markers, but the run was saved at pytest's root."""
-    for folder in (start, *start.parents):
-        if State(folder).last_run.exists():
-            return folder
-        if (folder / ".git").exists():
-            break
-    return find_root(start)
 
 
 def read_inputs(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> Loaded:

@@ -9,10 +9,9 @@ from xml.etree import ElementTree
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.spectra.importers.loaded import check_size
-from sbfl_fed.spectra.run import Outcome
+from sbfl_fed.spectra.run import MAX_MESSAGE, Outcome
 
 MAX_BYTES = 1 << 30
-MAX_MESSAGE = 2000
 # What pytest cannot put in XML, and writes as #x1B.
 ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 OUTCOMES: dict[str, Outcome] = {

@@ -1,14 +1,14 @@
 """Reads saved runs, and merges those of CI shards into one."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.source.statements import split_lines
-from sbfl_fed.spectra.hits import Hits, add_hits
+from sbfl_fed.spectra.hits import union
 from sbfl_fed.spectra.rows import Patterns
 from sbfl_fed.spectra.run import Result, Run
 from sbfl_fed.spectra.store import load_run
@@ -59,8 +59,8 @@ def merge_runs(runs: Mapping[Path, Run]) -> Run:
         patterns,
         sources,
         test_sources,
-        imported=_union(run.imported for run in runs.values()),
-        changed=_union(run.changed for run in runs.values()),
+        imported=union(run.imported for run in runs.values()),
+        changed=union(run.changed for run in runs.values()),
         changed_since=" or ".join(sorted({run.changed_since for run in runs.values()} - {""})),
         still_failing=sorted({test for run in runs.values() for test in run.still_failing} - results.keys()),
         probes=probes,
@@ -89,10 +89,3 @@ def _renumbered(run: Run, patterns: Patterns) -> list[Result]:
     patterns.blocks.extend(run.patterns.blocks)
     patterns.words.extend(run.patterns.words)
     return [r._replace(row=array("I", (np.frombuffer(r.row, np.uint32) + offset).tobytes())) for r in run.results]
-
-
-def _union(parts: Iterable[Hits]) -> Hits:
-    total: Hits = {}
-    for hits in parts:
-        add_hits(total, hits)
-    return total

@@ -11,20 +11,23 @@ from sbfl_fed.errors import FedrakError, InputError
 REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
-def git(folder: Path, *arguments: str, lines: Sequence[str] = ()) -> bytes:
+def git(folder: Path, *arguments: str, lines: Sequence[str] = (), seconds: float | None = None) -> bytes:
     environment = {name: value for name, value in os.environ.items() if name not in REDIRECTS}
     # A partial clone would otherwise download what it lacks.
-    environment |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+    environment |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
     try:
         done = subprocess.run(
             ["git", "-C", folder, *arguments],
             input="".join(f"{line}\n" for line in lines).encode(),
             env=environment,
             capture_output=True,
+            timeout=seconds,
             check=False,
         )
     except FileNotFoundError as error:
         raise FedrakError("git is not installed, and it is needed to read a repository's history.") from error
+    except subprocess.TimeoutExpired as error:
+        raise FedrakError(f"git took more than {seconds} s in {folder}.") from error
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ").rstrip(".")
         raise InputError(

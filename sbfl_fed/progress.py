@@ -1,0 +1,10 @@
+"""How slow work tells a front end where it stands."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, int, int], None]
+"""Takes the stage, the steps done and the steps in all."""
+
+
+def unreported(stage: str, done: int, total: int) -> None:
+    pass

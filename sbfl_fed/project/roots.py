@@ -1,0 +1,30 @@
+"""Where a project begins, seen from a folder inside it."""
+
+from pathlib import Path
+
+from sbfl_fed.project.state import FOLDER_NAME, State
+
+ROOT_MARKERS = (FOLDER_NAME, "pyproject.toml", "pytest.ini", "tox.ini", "setup.cfg", "setup.py", ".git")
+
+
+def find_root(start: Path) -> Path:
+    """The nearest folder at or above `start` that looks like a project, or else `start`."""
+    start = start.resolve()
+    candidates = (folder for folder in (start, *start.parents) if any((folder / m).exists() for m in ROOT_MARKERS))
+    return next(candidates, start)
+
+
+def project_root(start: Path) -> Path:
+    """A package inside a larger project has its own markers, but its state is at pytest's root."""
+    start = start.resolve()
+    top = repository_top(start)
+    folders = (folder for folder in (start, *start.parents) if top is None or folder.is_relative_to(top))
+    return next((folder for folder in folders if State(folder).last_run.exists()), None) or find_root(start)
+
+
+def state_around(start: Path) -> State:
+    return State(project_root(start))
+
+
+def repository_top(start: Path) -> Path | None:
+    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)

@@ -1,0 +1,32 @@
+"""Settings of the interpreter that make one ranking quicker. Each is put back afterwards."""
+
+import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+BLAS_THREADS = "OPENBLAS_NUM_THREADS"
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For importing NumPy: starting OpenBLAS's threads costs more than a whole ranking."""
+    was_set = BLAS_THREADS in os.environ
+    os.environ.setdefault(BLAS_THREADS, "1")
+    try:
+        yield
+    finally:
+        if not was_set:
+            os.environ.pop(BLAS_THREADS, None)
+
+
+@contextmanager
+def no_garbage_collection() -> Iterator[None]:
+    """Parsing makes many objects that all stay alive, and each collection would walk them again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

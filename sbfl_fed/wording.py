@@ -1,0 +1,33 @@
+"""Counts and users' text, as messages and reports put them."""
+
+import re
+from collections.abc import Sequence
+
+CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line of text that cannot drive a terminal."""
+    return CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.expandtabs(4))
+
+
+def shorten(text: str, limit: int) -> str:
+    """`printable`, in at most `limit` characters."""
+    text = printable(text[: limit + 1])
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_tests(tests: Sequence[str]) -> str:
+    return tests[0] + (f" and {plural(len(tests) - 1, 'other test')}" if len(tests) > 1 else "")
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
