@@ -39,6 +39,8 @@ def rank(data: Loaded | Spectrum, formula: str = "fedrak", *, tests: Collection[
     What `load` returned is ranked with its project's tuned weights, if it has any.
     """
     check_setting("formula", formula, "formula")
+    if not isinstance(data, Loaded | Spectrum):
+        raise InputError(f"data: a {type(data).__name__} cannot be ranked. Give a Spectrum, or what `load` returned.")
     wanted = [tests] if isinstance(tests, str) else tests
     if isinstance(data, Spectrum):
         return rank_spectrum(with_failures(data, wanted), formula)

@@ -6,6 +6,7 @@ import sys
 from typing import Annotated
 
 import typer
+import typer.core
 
 from sbfl_fed.errors import FedrakError, InputError
 from sbfl_fed_cli import commands
@@ -47,6 +48,9 @@ def build_app() -> typer.Typer:
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
+    )
+    vars(typer.core)["HAS_RICH"] = (
+        False  # or Typer 0.20, which Flower requires, escapes plain help as if it were markup
     )
     app.callback()(_options)
     for name in COMMANDS:

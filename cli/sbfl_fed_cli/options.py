@@ -44,5 +44,6 @@ ModelFile = Annotated[
 ]
 
 ServerState = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="The server's folder. Default: .fedrak/server in this project.")
+    Path | None,
+    typer.Option(metavar="DIR", help="The server's folder. Default: .git/fedrak-server, or .fedrak/server."),
 ]

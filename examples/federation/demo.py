@@ -67,6 +67,7 @@ def gather_faults(project: Path) -> None:
 
 
 def run_team(home: Path, lead: Path) -> None:
+    print("\nThe tables are made up, with a cause that the shipped weights do not know. Real gains are smaller.")
     invites = {name: fedrak(lead, "invite", name).strip() for name in MEMBERS}
     for name, metrics in MEMBERS.items():
         project = make_project(home / name)

@@ -20,6 +20,11 @@ class Descent:
     sensitivity: int  # in clipping bounds
     signal: float  # the usual size of one value in a member's true mean gradient
     step: Callable[[Named, Floats, int], Floats]  # weights, gradient and version give the next weights
+    records_per_count: int  # an update counts faults, or episodes of rows
+
+    def fewest_records(self, count: int, epsilon: float) -> int:
+        """That an update with this noised count held, in all but three cases in a thousand."""
+        return max(0, int((count - 1) * self.records_per_count - 5 / (epsilon * COUNT_SHARE)))
 
 
 def slowing(version: int) -> float:

@@ -14,16 +14,17 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from sbfl_fed.federation.arrays import Lists
+from sbfl_fed.project.settings import LARGEST_EPSILON, SMALLEST_EPSILON
 
 PROTOCOL = 1
 ENROL_PATH = "/v1/enrol"
 VISIT_HEADER = "fedrak-visit"
 LARGEST_BODY = 4 * 2**20
-SMALLEST_EPSILON, LARGEST_EPSILON = 0.01, 1000.0
+LARGEST_COUNT = 2**40
 MEMBER_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
-Count = Annotated[int, Field(ge=0, le=2**40)]
+Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
 ModelName = Annotated[str, Field(pattern=r"^[a-z]{1,16}$")]
 Sealed = Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$", max_length=8192)]
 Sentence = Annotated[str, Field(pattern=r"^[ -~]*$", max_length=400)]  # no control codes reach a terminal
@@ -60,6 +61,7 @@ class Turns(Payload):
     taken: Count = 0
     last_at: Time = 0.0
     sealed: Sealed = ""
+    records: Count = 0  # at least so many have been released, going by the noised counts
 
 
 class Offer(Payload):

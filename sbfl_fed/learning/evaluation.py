@@ -9,14 +9,15 @@ from pathlib import PurePath
 import numpy as np
 
 from sbfl_fed.errors import InputError
+from sbfl_fed.learning.forecast import PAST_WINDOWS, learn_from_past
 from sbfl_fed.learning.meta import meta_train
 from sbfl_fed.learning.model import Model
-from sbfl_fed.learning.prediction import PAST_WINDOWS, learn_from_past
 from sbfl_fed.learning.trials import Outcome, baseline_outcomes, model_outcome, split, summarise
 from sbfl_fed.mining.repository import Repository
 from sbfl_fed.progress import Progress
 from sbfl_fed.tables.results import Evaluation
 from sbfl_fed.tables.table import Table, stack
+from sbfl_fed.wording import plural
 
 TEST_WINDOWS = 3
 
@@ -42,16 +43,21 @@ def with_same_metrics(table: Table, others: Sequence[Table]) -> Table | None:
     return stack(matching) if matching else None
 
 
+def unseen_model(
+    model: Model, has_seen: bool, others: Sequence[Table], design: Design, progress: Progress
+) -> tuple[Model, list[str]]:
+    """Weights that were trained on what is to be scored would flatter it."""
+    if not has_seen:
+        return model, []
+    stand_in = meta_train(others, model.learner, seed=design.seed, on_round=partial(progress, "Training on the others"))
+    used = f"weights trained on the {plural(len(others), 'other table')} given" if others else "untrained weights"
+    return stand_in, [f"The model was trained on this project, so {used} stand in for it."]
+
+
 def evaluate_table(
     model: Model, table: Table, others: Sequence[Table], design: Design, progress: Progress
 ) -> Evaluation:
-    notes = []
-    if table.fingerprint in model.trained_on:
-        model = meta_train(
-            others, model.learner, seed=design.seed, on_round=partial(progress, "Training on the others")
-        )
-        used = f"weights trained on the {len(others)} other tables given" if others else "untrained weights"
-        notes.append(f"The model was trained on this table, so {used} stand in for it.")
+    model, notes = unseen_model(model, table.fingerprint in model.trained_on, others, design, progress)
 
     rng, trials = np.random.default_rng(design.seed), []
     splits = 1 if design.labels == 0 else design.splits
@@ -65,7 +71,9 @@ def evaluate_table(
 
     tested = f"{len(test):,} rows, {int(table.labels[test].sum()):,} of them defective"
     if len(support):
-        notes.insert(0, f"{splits} random splits: learns from {len(support):,} labels, and is tested on {tested}.")
+        notes.insert(
+            0, f"{plural(splits, 'random split')}: learns from {len(support):,} labels, and is tested on {tested}."
+        )
     else:
         rivals = (
             "need labels, or other tables with these metrics" if training is None else "learn from the other tables"
@@ -76,10 +84,15 @@ def evaluate_table(
     return summarise(table.source, notes, trials)
 
 
-def evaluate_repository(model: Model, repository: Repository) -> Evaluation:
+def evaluate_repository(model: Model, repository: Repository, design: Design, progress: Progress) -> Evaluation:
     """Predicts each of the last few years from what was known when it began."""
+    seen = PurePath(repository.name).stem in model.trained_on.values()
+    model, notes = unseen_model(
+        model, seen or repository.labelled().fingerprint in model.trained_on, (), design, progress
+    )
     trials, days, end = [], [], repository.head
-    for _ in range(TEST_WINDOWS):
+    for done in range(TEST_WINDOWS):
+        progress(f"Scoring {repository.name}", done, TEST_WINDOWS)
         cutoff = repository.cutoff_before(end)
         test, end = repository.table_at(cutoff, fixed_until=end), cutoff
         if not test.has_both_classes:
@@ -96,7 +109,7 @@ def evaluate_repository(model: Model, repository: Repository) -> Evaluation:
             "Give a repository with a longer history, or deepen this one with `git fetch --unshallow`."
         )
     note = f"Split by time at {', '.join(reversed(days))}: tested on the fixes from each day to the next, or to HEAD."
-    return summarise(str(repository.folder), [note], trials)
+    return summarise(repository.name, [note, *notes], trials)
 
 
 def evaluate_all(
@@ -108,6 +121,6 @@ def evaluate_all(
     return [
         evaluate_table(model, source, other_projects(source, tables), design, progress)
         if isinstance(source, Table)
-        else evaluate_repository(model, source)
+        else evaluate_repository(model, source, design, progress)
         for source in sources
     ]

@@ -38,6 +38,17 @@ def save_model(model: Model, path: Path) -> None:
     write_atomically(path, safetensors.numpy.save(tensors, {"fedrak": json.dumps(about)}))
 
 
+def refuse_replacing_other_files(path: Path) -> None:
+    """Any name can hold a model, so a slip such as `--output *.csv` would destroy a table."""
+    if path.is_file() and path.stat().st_size:
+        try:
+            load_model(path)
+        except InputError:
+            raise InputError(
+                f"{path} is not a model, and would be destroyed. Delete it, or give another name."
+            ) from None
+
+
 def load_model(path: Path = SHIPPED) -> Model:
     path.open("rb").close()  # safetensors' own errors do not name the file
     try:

@@ -1,4 +1,4 @@
-"""Predicts a table or a repository: chooses the labels to learn from, fine-tunes, and explains."""
+"""Predicts a table: chooses the labels to learn from, fine-tunes, and explains."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,17 +8,10 @@ from numpy.typing import NDArray
 
 from sbfl_fed.learning.columns import on_scale_of
 from sbfl_fed.learning.model import Model
-from sbfl_fed.learning.odds import log_odds, sigmoid
-from sbfl_fed.learning.predictor import DIGITS, Predictor, fine_tune, flagging_threshold
+from sbfl_fed.learning.predictor import fine_tune
 from sbfl_fed.learning.reasons import drivers
-from sbfl_fed.mining.repository import Repository
 from sbfl_fed.tables.results import Prediction
 from sbfl_fed.tables.table import Table, stack
-
-PAST_WINDOWS = 2
-# Labels from earlier years count as much as the model's own weights when there are this many. They are worth less than
-# a table's: the same modules recur, and their fixes are already among the metrics.
-PAST_ROWS_FOR_HALF = 1_000
 
 
 def predict_table(model: Model, table: Table, training: Sequence[Table] = ()) -> Prediction:
@@ -71,30 +64,3 @@ def learnt_from(table: Table, kind: str) -> str:
     if not table.has_both_classes:
         return "Predicted without labels, so trust the order more than the percentages."
     return f"Adapted to {len(table.labelled):,} labelled {kind}, {int(np.nansum(table.labels)):,} of them defective."
-
-
-def learn_from_past(model: Model, present: Table, past: Sequence[Table]) -> Predictor:
-    unadapted = fine_tune(model, present.without_labels())
-    if not past:
-        return unadapted
-    pooled = stack([present.without_labels(), *past])
-    labels = pooled.labels[pooled.labelled]
-    adapted = log_odds(fine_tune(model, pooled).risks[: len(present)])
-    expected = log_odds(unadapted.risks) - log_odds(unadapted.risks).mean() + adapted.mean()
-    trust = len(labels) / (len(labels) + PAST_ROWS_FOR_HALF)
-    risks = sigmoid(trust * adapted + (1 - trust) * expected).round(DIGITS)
-    return replace(unadapted, risks=risks, threshold=flagging_threshold(risks, labels))
-
-
-def predict_repository(model: Model, repository: Repository, training: Sequence[Table] = ()) -> Prediction:
-    """The modules at HEAD, from the repository's own past and any `training` tables."""
-    present = repository.modules_at(repository.head)
-    for other in training:
-        other.require_both_classes()
-    past = [*repository.past_tables(repository.head, PAST_WINDOWS), *(t.with_metrics_of(present) for t in training)]
-    predictor = learn_from_past(model, present, past)
-    notes = (learnt_from(stack([present, *past]), "modules from earlier dates"), *repository.caveats(present))
-    everything = np.ones(len(present), dtype=bool)
-    return Prediction(
-        present, predictor.risks, predictor.flagged, everything, *drivers(predictor.ranked, predictor.risks), notes
-    )

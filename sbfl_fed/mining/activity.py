@@ -36,6 +36,9 @@ class Module:
     path: str  # the latest
     edits: list[Edit] = field(default_factory=list)
 
+    def was_fixed_after(self, step: int) -> bool:
+        return any(edit.is_fix and edit.commit.step > step for edit in self.edits)
+
 
 @lru_cache(maxsize=65_536)
 def is_product(path: str) -> bool:

@@ -1,7 +1,7 @@
 """Metric tables of a git repository: metrics from before a cut-off, and labels from the fixes after it."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from functools import cached_property
@@ -24,7 +24,7 @@ from sbfl_fed.mining.code import CODE_METRICS, code_metrics
 from sbfl_fed.mining.history import History, read_history
 from sbfl_fed.progress import Progress, unreported
 from sbfl_fed.project.git import contents_of, files_at
-from sbfl_fed.tables.table import Table
+from sbfl_fed.tables.table import Floats, Table
 from sbfl_fed.wording import first_few
 
 METRICS = (*CODE_METRICS, *HISTORY_METRICS)
@@ -42,6 +42,10 @@ class Repository:
     measured: dict[str, list[float]] = field(default_factory=dict)  # by blob, since most files outlast a cut-off
 
     @property
+    def name(self) -> str:
+        return str(self.folder) if self.folder.name not in ("", "..") else self.folder.resolve().name
+
+    @property
     def head(self) -> int:
         return len(self.history.mainline) - 1
 
@@ -52,9 +56,13 @@ class Repository:
     def day_of(self, step: int) -> date:
         return datetime.fromtimestamp(self.history.times[step], UTC).date()
 
+    def step_at(self, moment: float) -> int:
+        """The last commit up to then; -1 before the first."""
+        return bisect_right(self.history.times, moment) - 1
+
     def step_on(self, day: date) -> int:
         """The last commit of that day, or before it."""
-        step = bisect_right(self.history.times, datetime.combine(day, time.max, UTC).timestamp()) - 1
+        step = self.step_at(datetime.combine(day, time.max, UTC).timestamp())
         if not 0 <= step < self.head:
             raise InputError(
                 f"the history of {self.folder} runs from {self.day_of(0)} to {self.day_of(self.head)}, "
@@ -66,15 +74,14 @@ class Repository:
         """A year earlier, or more to take in enough fixes, but leaving at least half of the history before it."""
         fixes = self.fix_steps[: bisect_right(self.fix_steps, end)]
         by_fixes = fixes[-WINDOW_FIXES] - 1 if len(fixes) >= WINDOW_FIXES else 0
-        by_date = bisect_right(self.history.times, self.history.times[end] - WINDOW) - 1
+        by_date = self.step_at(self.history.times[end] - WINDOW)
         return max(min(by_date, by_fixes), end // 2)
 
     def table_at(self, step: int, fixed_until: int | None = None) -> Table:
         """The modules as they were, labelled by whether a fix touched them from then until a later step."""
         blobs = {p: blob for p, blob in files_at(self.folder, self.history.mainline[step]).items() if is_product(p)}
         self.measure(list(blobs.values()), f"Measuring the code of {self.day_of(step)}")
-        by_path: dict[str, Module] = {}
-        follow((commit for commit in self.history.commits if commit.step <= step), by_path)
+        by_path = self._modules_until(step)
         modules = [by_path.setdefault(path, Module(path)) for path in blobs]
         rows = [
             [*self.measured[blob], *history_metrics(module.edits, self.history.times[step])]
@@ -83,10 +90,19 @@ class Repository:
         labels = np.full(len(modules), np.nan)
         if fixed_until is not None and fixed_until > step:
             follow((commit for commit in self.history.commits if step < commit.step <= fixed_until), by_path)
-            labels[:] = [any(edit.is_fix and edit.commit.step > step for edit in module.edits) for module in modules]
+            labels[:] = [module.was_fixed_after(step) for module in modules]
         values = np.array(rows, dtype=np.float64).reshape(-1, len(METRICS)).round(4)
-        table = Table(str(self.folder), np.array(list(blobs), dtype=object), METRICS, values, labels)
+        table = Table(self.name, np.array(list(blobs), dtype=object), METRICS, values, labels)
         return table.take(values[:, 0] > 0)  # an empty __init__.py is trivially clean, and would flatter any score
+
+    def fixed_in_year_before(self, step: int, paths: Iterable[str]) -> Floats:
+        by_path, start = self._modules_until(step), self.step_at(self.history.times[step] - WINDOW)
+        return np.array([path in by_path and by_path[path].was_fixed_after(start) for path in paths], np.float64)
+
+    def _modules_until(self, step: int) -> dict[str, Module]:
+        by_path: dict[str, Module] = {}
+        follow((commit for commit in self.history.commits if commit.step <= step), by_path)
+        return by_path
 
     def modules_at(self, step: int, fixed_until: int | None = None) -> Table:
         """`table_at`, refusing an empty one."""
@@ -94,7 +110,7 @@ class Repository:
         if not len(table):
             raise InputError(
                 f"{self.folder} had no committed Python modules on {self.day_of(step)}, other than tests and examples. "
-                "Give a Python repository, or a later cut-off."
+                f"Give a Python repository{'' if step == self.head else ', or a later cut-off'}."
             )
         return table
 
@@ -110,6 +126,15 @@ class Repository:
             tables.append(self.table_at(cutoff, fixed_until=step))
             step = cutoff
         return [table for table in tables if table.has_both_classes]
+
+    def first_paths(self) -> dict[str, str]:
+        """For each path that a rename has made, the one under which its module began."""
+        first: dict[str, str] = {}
+        for commit in self.history.commits:
+            first |= {
+                each.path: first.get(each.old_path, each.old_path) for each in commit.changes if each.status == "R"
+            }
+        return first
 
     def describe(self, table: Table, step: int) -> str:
         fixed = f"{int(table.labels.sum()):,} of them fixed since" if len(table.labelled) else "not yet labelled"

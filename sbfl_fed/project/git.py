@@ -32,7 +32,7 @@ def git(folder: Path, *arguments: str, lines: Sequence[str] = (), seconds: float
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ").rstrip(".")
         raise InputError(
             f"git cannot read the history of {folder} ({cause}). "
-            "Give a repository that has commits and was cloned without --filter."
+            "Give a git repository that has commits. If it is a partial clone, clone it again without --filter."
         )
     return done.stdout
 

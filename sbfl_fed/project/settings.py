@@ -9,6 +9,7 @@ from sbfl_fed.errors import InputError
 
 FORMULA_NAMES = ("fedrak", "ochiai", "tarantula", "dstar", "op2", "barinel", "jaccard", "fedrak-paper")
 RECORDER_NAMES = ("auto", "monitoring", "probes", "tracer")
+SMALLEST_EPSILON, LARGEST_EPSILON = 0.01, 1000.0
 
 
 class Settings(NamedTuple):
@@ -20,10 +21,17 @@ class Settings(NamedTuple):
     budget: float = 10.0
     report: Sequence[str] = ()
     recorder: str = "auto"
+    epsilon: float | None = None
+    table: str | None = None
+    label: str | None = None
 
 
 def _is_text_list(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _is_epsilon(value: Any) -> bool:
+    return type(value) in (int, float) and (SMALLEST_EPSILON <= value <= LARGEST_EPSILON or value == math.inf)
 
 
 RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
@@ -35,6 +43,9 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "budget": (lambda value: type(value) in (int, float) and 0 < value < math.inf, "a number of seconds above 0"),
     "report": (_is_text_list, "a list of KIND=PATH"),
     "recorder": (lambda value: value in RECORDER_NAMES, f"one of {', '.join(RECORDER_NAMES)}"),
+    "epsilon": (_is_epsilon, f"a number from {SMALLEST_EPSILON:g} to {LARGEST_EPSILON:g}, or inf"),
+    "table": (lambda value: isinstance(value, str), "a path"),
+    "label": (lambda value: isinstance(value, str), "the name of a column"),
 }
 
 

@@ -15,6 +15,7 @@ from sbfl_fed.spectra.spectrum import Values
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("weights.json")
 MAX_WEIGHT = 1000.0
+NEAR = 2.0  # within this distance of the shipped weights, their calibration holds: see docs/ranking.md
 
 
 class Weights(NamedTuple):
@@ -27,6 +28,10 @@ class Weights(NamedTuple):
 
     def vector(self, names: Sequence[str], *, deep: bool = False) -> Values:
         return np.array([self.signals.get(name, 0.0) + deep * self.deep.get(name, 0.0) for name in names], float)
+
+    def is_near(self, other: "Weights") -> bool:
+        names = list({*self.signals, *other.signals})
+        return math.dist(self.vector(names), other.vector(names)) <= NEAR
 
     def with_vector(self, names: Sequence[str], vector: Values) -> "Weights":
         """Other weights, for which this calibration no longer holds."""
@@ -53,7 +58,9 @@ def save_weights(weights: Weights, path: Path) -> None:
 
 
 def project_weights(state: State) -> Weights:
-    return load_weights(state.ranking_weights if state.ranking_weights.exists() else SHIPPED)
+    shipped = load_weights()
+    own = load_weights(state.ranking_weights) if state.ranking_weights.exists() else shipped
+    return own._replace(calibration=shipped.calibration) if not own.calibration and own.is_near(shipped) else own
 
 
 def _number(value: Any) -> float:

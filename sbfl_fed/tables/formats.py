@@ -22,6 +22,8 @@ ARFF_DATA = re.compile(r"^[ \t]*@data[ \t]*$", re.IGNORECASE | re.MULTILINE)
 def read_sheet(path: Path) -> Sheet:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES >> 30} GiB. Split it by project.")
+    if path.suffix.lower() == ".py":
+        raise InputError(f"{path} is source code, not a table of metrics. Give its folder, or its repository.")
     if path.suffix.lower() in SPREADSHEETS:
         return Sheet(under_header(path, spreadsheet_frame(path)))
     decoded = charset_normalizer.from_bytes(

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from defect_samples import repo_with_a_hot_spot, sample_table, saved
+from defect_samples import Repo, module_text, repo_with_a_hot_spot, sample_table, saved
 from sbfl_fed.learning.meta import meta_train
 from sbfl_fed.learning.model import save_model
 from sbfl_fed.learning.scores import auc
@@ -51,6 +51,22 @@ def test_a_repository_is_measured_predicted_and_evaluated(fedrak, tmp_path):
     assert "<polyline" in (tmp_path / ".fedrak" / "evaluation.html").read_text(encoding="utf-8")
 
 
+def test_a_repositorys_risks_are_for_one_year_however_long_its_labels_took(fedrak, tmp_path):
+    repo, names = Repo(tmp_path / "repo"), [f"part{number}.py" for number in range(20)]
+    repo.commit("Start", {name: module_text("f", 5 + size) for size, name in enumerate(names)})
+    for at in range(40):
+        repo.commit("Fix a crash", {names[at % 16]: f"x = {at}\n"}, days=200)
+    assert "2 had one in the last" in fedrak("predict", "--output", "../risk.csv", cwd=repo.folder).stdout
+    assert read_table(tmp_path / "risk.csv").values[:, 0].sum() == pytest.approx(2.5 * 20 / 21)
+
+
+def test_a_model_is_not_scored_on_the_repository_that_it_was_trained_on(fedrak, tmp_path):
+    repo = repo_with_a_hot_spot(tmp_path / "repo")
+    fedrak("train", ".", "--output", "../m", cwd=repo.folder)
+    repo.commit("Fix a crash", {"hot.py": "x = 1\n"}, days=90)
+    assert "untrained weights stand in" in fedrak("evaluate", "repo", "--model", "m").stdout
+
+
 def test_evaluate_gives_every_measure_beside_the_baselines(fedrak, tmp_path):
     paths = [saved(sample_table(100, seed, "wobble"), tmp_path) for seed in (0, 1)]
     done = fedrak("evaluate", *paths, "--splits", "2", "--output", "out.json")
@@ -75,6 +91,8 @@ def test_names_that_the_terminal_cannot_encode_do_not_crash_it(fedrak, tmp_path)
         ("predict t.csv --order risk-per-line", "no column of lines"),
         ("train t.csv --output m", "t.csv has one class only"),
         ("train t.csv --output m --learner deep", "compact, mobilevit"),
+        ("train missing.csv --output t.csv", "t.csv is not a model, and would be destroyed"),
+        ("predict . --label bug", "labelled by its history"),
         ("metrics .", "not a git repository"),
     ],
 )

@@ -10,7 +10,7 @@ from sbfl_fed.federation.models.interface import Sources
 from sbfl_fed.federation.models.ranking import RANKING
 from sbfl_fed.project.state import State
 from sbfl_fed.ranking.signals import NAMES
-from sbfl_fed.ranking.weights import load_weights
+from sbfl_fed.ranking.weights import load_weights, project_weights
 from sbfl_fed.tables.reading import read_table
 
 
@@ -71,6 +71,17 @@ def test_ranking_weights_are_personalised_and_judged_on_held_back_faults(tmp_pat
     assert "in use (mean reciprocal rank" in consider(files, RANKING.start(), faults)
     assert load_weights(state.ranking_weights).signals[NAMES[1]] > load_weights().signals.get(NAMES[1], 0) + 0.5
     assert "it is worse here" in consider(files, believing(RANKING, NAMES[1], -500.0), faults)
+
+
+def test_ranking_weights_far_from_the_shipped_ones_are_not_taken_on_trust(tmp_path):
+    files, shipped = WeightFiles(State(tmp_path), RANKING), load_weights()
+    near, far = (believing(RANKING, NAMES[1], shipped.signals.get(NAMES[1], 0) + step) for step in (1.9, 2.1))
+    assert "too far from the shipped weights" in consider(files, far, None)
+    assert not files.in_use.exists()
+    assert "in use unchecked" in consider(files, near, None)
+    assert project_weights(files.state).calibration == shipped.calibration
+    RANKING.write(far, files.in_use)
+    assert not project_weights(files.state).calibration
 
 
 def test_columns_speak_through_public_names_only():

@@ -17,6 +17,7 @@ from sbfl_fed.federation.flower.node import Node
 from sbfl_fed.federation.invites import Invite
 from sbfl_fed.federation.member.connection import connect
 from sbfl_fed.federation.protocol import ENROL_PATH, LARGEST_BODY, VISIT_HEADER
+from sbfl_fed.federation.server.folder import ServerFolder
 from sbfl_fed.federation.server.gateway import VISITS_PER_MEMBER
 
 
@@ -31,14 +32,45 @@ def test_invite_prints_one_line_and_revoking_ends_it(server, fedrak, tmp_path):
     assert {member["name"]: member["updates"] for member in listed["members"]}["leaver"] == 1
 
     revoked = fedrak("members", "--revoke", "leaver", *state)
-    assert revoked.stdout.count("leaver") == 1
+    assert revoked.stdout.count("leaver") == 1 and "1 waiting update dropped" in revoked.stdout
     for dead in (invite, second):
         with pytest.raises(FedrakError, match="unknown or was revoked"):
             join(dead, tmp_path)
     server.invite("leaver")
-    assert server.updates("leaver") == 0
+    [leaver] = [member for member in server.status()["members"] if member["name"] == "leaver"]
+    assert (leaver["waiting"], leaver["epsilon"]) == (0, 4.2)
     with pytest.raises(FedrakError, match="unknown or was revoked"):
         join(invite, tmp_path)
+
+
+def test_replacing_an_invite_ends_the_old_one_and_keeps_the_waiting_update(server, fedrak, tmp_path):
+    leaked = server.invite("leaky")
+    join(leaked, tmp_path, write_table(tmp_path / "t.csv", 0))
+    fresh = Invite.parse(fedrak("invite", "leaky", "--replace", "--state", server.folder.path).stdout)
+    with pytest.raises(FedrakError, match="unknown or was revoked"):
+        join(leaked, tmp_path)
+    assert "as the member leaky" in join(fresh, tmp_path)
+    assert len(server.waiting_updates("leaky")) == 1
+
+
+def test_a_restart_keeps_the_quorum_and_rule_and_a_lost_store_fails_the_health_check(own_server):
+    own_server.options = "--quorum=2", "--rule=median"
+    own_server.start().kill()
+    own_server.options = ()
+    assert "2 members, combined by the rule median" in own_server.start().log
+    assert (own_server.status()["quorum"], own_server.status()["rule"]) == (2, "median")
+    own_server.folder.database.unlink()
+    with own_server.http() as http:
+        assert http.get("/health").status_code == 503
+
+
+def test_the_default_folder_outlives_git_clean(project, monkeypatch):
+    project.commit()
+    monkeypatch.chdir(project.root)
+    ServerFolder.at(None).create()
+    identity = ServerFolder.at(None).settle("localhost", 1)
+    project.git("clean", "-xffd")
+    assert ServerFolder.at(None).identity() == identity
 
 
 def test_an_unknown_secret_or_a_wrong_certificate_is_refused(server, tmp_path):

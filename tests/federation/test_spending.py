@@ -9,13 +9,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from federation.teams import join, keep_faults, write_table
+from defect_samples import repo_with_a_hot_spot
+from federation.teams import METRICS, join, keep_faults, write_table
 from sbfl_fed.federation.member.spending import Spending
 from sbfl_fed.federation.models import MODELS
 from sbfl_fed.federation.models.defect import Rows
-from sbfl_fed.federation.models.interface import held_back
+from sbfl_fed.federation.models.interface import Sources, held_back
 from sbfl_fed.federation.protocol import Turns
-from sbfl_fed.privacy.ledger import Ledger, mark_records
+from sbfl_fed.privacy.ledger import Account, Ledger, mark_records
+from sbfl_fed.project.state import State
 from sbfl_fed.tables.reading import read_table
 
 
@@ -46,6 +48,71 @@ def test_a_machine_that_starts_empty_or_from_an_old_cache_spends_nothing_again(s
     assert server.updates("cached") == 2
 
 
+def test_a_machine_whose_table_is_behind_or_is_another_spends_nothing_again(server, tmp_path):
+    invite, sent = server.invite("mixed"), write_table(tmp_path / "sent.csv", 9, rows=400)
+    join(invite, tmp_path / "first", sent)
+    stale, other = write_table(tmp_path / "stale.csv", 9, rows=100), write_table(tmp_path / "other.csv", 10, rows=900)
+    for machine, earlier in (("behind", stale), ("elsewhere", other)):
+        for table in (earlier, sent):
+            assert "another machine" in join(invite, tmp_path / machine, table)
+    assert server.updates("mixed") == 1
+    assert f"from {releasable(write_table(sent, 9, rows=450), 400)} rows" in join(invite, tmp_path / "behind", sent)
+
+
+def test_another_members_invite_used_by_mistake_spends_nothing(server, tmp_path):
+    theirs, table = server.invite("theirs"), write_table(tmp_path / "t.csv", 11)
+    join(theirs, tmp_path / "their project", write_table(tmp_path / "theirs.csv", 12))
+    printed = join(theirs, tmp_path, table)
+    assert "another machine" in printed and "as the member theirs" in printed
+    assert f"from {releasable(table)} rows" in join(server.invite("ours"), tmp_path, table)
+
+
+def test_leaving_out_a_flag_never_sends_more_than_the_last_visit_did(server, fedrak, tmp_path):
+    def visit(*options):
+        return fedrak("join", invite.line, "--once", *options)
+
+    invite, table = server.invite("careful"), write_table(tmp_path / "t.csv", 13, rows=100)
+    visit("--table", "t.csv", "--epsilon", "0.5")
+    write_table(table, 13, rows=150)
+    assert f"from {releasable(table, 100)} rows, noised at epsilon 0.5" in visit().stdout
+    visit("--epsilon", "inf")
+    write_table(table, 13, rows=200)
+    assert "noised at epsilon 4.2" in fedrak("join", "--dry-run").stderr
+    (tmp_path / "pyproject.toml").write_text("[tool.fedrak]\nepsilon = 1\n")
+    assert "noised at epsilon 1," in fedrak("join", "--dry-run").stderr
+    table.unlink()
+    assert "the table of the last visit, is gone" in visit().stderr
+    assert visit("--receive-only").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "rename",
+    [lambda name: name.replace("/", "\\"), "./{}".format, "/home/ci/{}".format, None],
+    ids=["windows", "dot", "absolute", "unnamed"],
+)
+def test_a_table_exported_with_other_paths_or_none_is_not_released_again(tmp_path, rename):
+    table = read_table(write_table(tmp_path / "t.csv", 14, 40, (*METRICS, "ca", "ce"), prefix="shop/module"))
+    again = replace(table, names=np.array(list(map(rename or str, table.names))), named=bool(rename))
+    for first, second in ((table, again), (again, table)):
+        account = Account()
+        account.spend(Rows.of(first, 0).identities.ravel())
+        assert not account.unspent(Rows.of(second, 0).identities, "team").any()
+
+
+def test_a_module_that_git_saw_renamed_is_not_released_again(tmp_path):
+    def identities():
+        return MODELS["defect"].gather(Sources(State(repo.folder))).identities
+
+    repo, account = repo_with_a_hot_spot(tmp_path / "repo"), Account()
+    account.spend(identities().ravel())
+    (repo.folder / "src").mkdir()
+    repo.git("mv", *(path.name for path in repo.folder.glob("*.py")), "src")
+    repo.commit("Move the code")
+    for at in range(30):
+        repo.commit("Fix a crash", {"src/hot.py": f"later = {at}\n", "new.py": "x = 1\n"}, days=30)
+    assert account.unspent(identities(), "team").sum() == 1
+
+
 def test_each_laptops_faults_reach_the_team_once(server, tmp_path):
     def sendable(numbers):
         return int((~held_back(mark_records(f"{number:016x}".encode() for number in numbers))).sum())
@@ -73,7 +140,7 @@ def test_an_old_checkout_presumes_rows_spent_until_it_has_caught_up(tmp_path):
     for rows, as_of, unspent in [(30, 5.0, 0), (60, 20.0, 0), (90, 30.0, 30)]:
         records = Rows.of(table.take(np.arange(rows)), as_of)
         spending.catch_up(records, Turns(taken=1, last_at=10.0))
-        assert spending.account.unspent(records.marks).sum() == unspent
+        assert spending.account.unspent(records.identities, "team").sum() == unspent
 
 
 def test_a_row_stays_the_same_record_when_it_is_saved_differently_or_relabelled(tmp_path):
@@ -122,7 +189,8 @@ def test_a_dry_run_shows_the_whole_payload_and_spends_nothing(server, fedrak, tm
     [
         (["join", "--once"], 2, "no invite was given"),
         (["join", "--once", "hunter2@nowhere"], 2, "Copy the whole line"),
-        (["join", "--dry-run", "--epsilon", "0"], 2, "--epsilon 0 is not between"),
+        (["join", "--dry-run", "--epsilon", "0"], 2, "--epsilon: 0.0 is not valid"),
+        (["join", "--dry-run", "--label", "bug"], 2, "--label names a column of --table"),
         (["invite", "shop"], 2, "Start `fedrak serve` first"),
         (["serve", "--public-name", "https://example.org"], 2, "without scheme or port"),
     ],

@@ -64,7 +64,7 @@ def test_only_numbers_leave_and_the_teams_weights_reach_a_laptop(own_server, pro
     printed = watched_join(project.root, watch, shop)
     assert "ranking: sent one sum of gradients from 1 fault," in printed
     assert "defect: sent one sum" in printed
-    assert "needs 2 more members" in printed
+    assert "need updates from 2 more members" in printed
 
     metrics = ("loc", "cbo", f"{MARKER}_column")
     table = write_table(keep_faults(tmp_path / MARKER, range(20)) / f"{MARKER}.csv", 1, 1000, metrics, prefix=MARKER)

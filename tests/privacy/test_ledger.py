@@ -21,7 +21,9 @@ def test_a_record_is_unspent_on_its_first_night_only(tmp_path_factory, nights):
     path, seen = tmp_path_factory.mktemp("ledger") / "ledger.json", set()
     for night in nights:
         stored = Ledger.load(path)
-        assert stored.account("defect").unspent(mark_records(night)).tolist() == [one not in seen for one in night]
+        assert stored.account("defect").unspent(mark_records(night)[None], "a/b").tolist() == [
+            one not in seen for one in night
+        ]
         stored.account("defect").spend(mark_records(night))
         stored.save()
         seen.update(night)
@@ -31,7 +33,7 @@ def test_a_full_ledger_releases_nothing_instead_of_forgetting(monkeypatch):
     monkeypatch.setattr(ledger, "MOST_MARKS", 3)
     account = Account()
     account.spend(marks(3))
-    assert not account.unspent(marks(10)).any()
+    assert not account.unspent(marks(10)[None], "a/b").any()
 
 
 @pytest.mark.parametrize("text", ["", '{"format": 1}', '{"format": 1, "accounts": {"defect": {"spent": "?"}}}'])

@@ -16,7 +16,7 @@ def evaluate(
     model: ModelFile = None,
     known: Annotated[
         int | None,
-        typer.Option("--known", min=0, metavar="N", help="Rows of each table whose labels are known. Default: half."),
+        typer.Option("--known", min=0, metavar="N", help="Labels known, up to half of them. Default: half."),
     ] = None,
     splits: Annotated[int, typer.Option(min=1, metavar="N", help="Random splits of each table.")] = 15,
     seed: Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="The same seed gives the same splits.")] = 0,

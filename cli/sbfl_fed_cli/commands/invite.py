@@ -8,6 +8,7 @@ from sbfl_fed_cli.options import ServerState
 
 def invite(
     name: Annotated[str, typer.Argument(help="The codebase, such as shop.")],
+    replace: Annotated[bool, typer.Option("--replace", help="End its earlier invites, as after a leak.")] = False,
     state: ServerState = None,
 ) -> None:
     """Print the invite that lets a codebase join the team. Keep it as you would a password."""
@@ -17,11 +18,11 @@ def invite(
 
     folder = ServerFolder.at(state)
     with open_roster(folder) as store:
-        created, had_one = invite_member(store, folder.identity(), name)
+        created, had_one = invite_member(store, folder.identity(), name, replace=replace)
     if had_one:
         typer.echo(
-            f"note: {name} has an earlier invite, which stays valid. Put the same one on all of its machines, so that "
-            "they can tell each other which faults are spent.",
+            f"note: {name} has an earlier invite, which stays valid without --replace. Put the same one on all of its "
+            "machines, so that they can tell each other which faults are spent.",
             err=True,
         )
     typer.echo(created.line)

@@ -13,7 +13,8 @@ def join(
         str | None, typer.Argument(envvar="FEDRAK_INVITE", help="The line that `fedrak invite` printed.")
     ] = None,
     table: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="A labelled metric table. Default: mine this repository.")
+        Path | None,
+        typer.Option(metavar="TABLE", help="A labelled metric table. Default: as last time, or else the history."),
     ] = None,
     label: Annotated[str | None, typer.Option(metavar="COLUMN", help="The table's label column.")] = None,
     once: Annotated[
@@ -23,7 +24,9 @@ def join(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would leave, and contact nobody.")] = False,
     epsilon: Annotated[
         float | None,
-        typer.Option(help="The privacy that each row or fault spends in all. Default 4.2; inf adds no noise."),
+        typer.Option(
+            help="What each row or fault spends in all; inf adds no noise. Default: 4.2, or less as last time."
+        ),
     ] = None,
     go_back: Annotated[bool, typer.Option("--go-back", help="Stop using the team's current weights.")] = False,
 ) -> None:
@@ -33,18 +36,19 @@ def join(
     with needs_extra("federate"):
         from sbfl_fed.federation.invites import Invite
         from sbfl_fed.federation.member import joining
+        from sbfl_fed.federation.member.choices import choose
         from sbfl_fed.federation.models.interface import Sources
-        from sbfl_fed.privacy.releases import DEFAULT_EPSILON
         from sbfl_fed.project.roots import state_around
 
     state = state_around(Path.cwd())
-    sources = Sources(state, table, label, lambda line: typer.echo(line, err=dry_run), progress_bar)
-    epsilon = DEFAULT_EPSILON if epsilon is None else epsilon
     if go_back and dry_run:
         raise InputError("--go-back sends nothing, so it has no --dry-run. Leave one of them out.")
     if go_back:
         typer.echo("\n".join(joining.go_back(state)))
-    elif dry_run:
+        return
+    epsilon, table, label = choose(state, epsilon, table, label, sending=not receive_only)
+    sources = Sources(state, table, label, lambda line: typer.echo(line, err=dry_run), progress_bar)
+    if dry_run:
         typer.echo(json.dumps(joining.preview(sources, epsilon, receive_only=receive_only), indent=1))
     elif not invite:
         raise InputError("no invite was given. Set FEDRAK_INVITE to the line that `fedrak invite` printed.")

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from sbfl_fed.wording import plural
 from sbfl_fed_cli.extras import needs_extra
 from sbfl_fed_cli.options import ServerState
 
@@ -26,8 +27,8 @@ def members(
 
     with roster.open_roster(ServerFolder.at(state)) as store:
         if revoke is not None:
-            roster.revoke_member(store, revoke)
-            typer.echo(f"{revoke} is revoked.", err=as_json)
+            dropped = plural(roster.revoke_member(store, revoke), "waiting update")
+            typer.echo(f"{revoke} is revoked, and {dropped} dropped.", err=as_json)
         version, listed = roster.count_aggregations(store), roster.list_members(store)
     if as_json:
         typer.echo(json.dumps({"version": version, "members": [asdict(member) for member in listed]}))

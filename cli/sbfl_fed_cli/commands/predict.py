@@ -1,3 +1,4 @@
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +16,9 @@ class Order(StrEnum):
 
 
 def predict(
-    source: Annotated[Path, typer.Argument(metavar="TABLE_OR_REPO", help="CSV, TSV, ARFF, xlsx or a git repository.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="TABLE_OR_REPO", help="CSV, TSV, ARFF, xlsx or a git repository.")
+    ] = Path(),
     train: Annotated[
         list[Path] | None, typer.Option(metavar="TABLE", help="A labelled table with the same metrics; repeatable.")
     ] = None,
@@ -27,8 +30,9 @@ def predict(
 ) -> None:
     """Rank modules by the risk of a defect. Needs no labels, and adapts to any it is given."""
     with needs_extra("learn"):
+        from sbfl_fed.learning.forecast import predict_repository
         from sbfl_fed.learning.model import model_for
-        from sbfl_fed.learning.prediction import predict_repository, predict_table
+        from sbfl_fed.learning.prediction import predict_table
         from sbfl_fed.mining.repository import open_repository
         from sbfl_fed.project.files import write_atomically
         from sbfl_fed.reports.defects.output import format_for, print_notes
@@ -36,6 +40,8 @@ def predict(
         from sbfl_fed.tables.reading import read_table
 
     report = format_for(output, FORMATS, [source, *(train or ())]) if output else None
+    if label and source.is_dir() and not train:
+        raise typer.BadParameter("--label names a column of a table, and a repository is labelled by its history.")
     weights, origin = model_for(source, model)
     with progress_bar(f"Reading {source}") as progress:
         training = [read_table(path, label) for path in train or ()]
@@ -46,6 +52,8 @@ def predict(
             progress("Predicting", 1, 3)
             prediction = predict_table(weights, table, training)
         rows = prediction.review_order(per_line=order is Order.RISK_PER_LINE)
+        if order is Order.RISK_PER_LINE:
+            prediction = replace(prediction, notes=("Ordered by risk for each line to read.", *prediction.notes))
         if output and report:
             progress(f"Writing {output}", 2, 3)
             write_atomically(output, report(prediction, rows))

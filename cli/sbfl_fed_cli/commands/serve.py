@@ -16,10 +16,15 @@ def serve(
         typer.Option(metavar="NAME", help="How members reach this machine. Default: as last time, or else the host."),
     ] = None,
     state: ServerState = None,
-    quorum: Annotated[int, typer.Option(min=1, help="Distinct members whose updates make a new version.")] = 3,
+    quorum: Annotated[
+        int | None, typer.Option(min=1, help="Distinct members that make a version. Default: as last time, or else 3.")
+    ] = None,
     rule: Annotated[
-        str, typer.Option(metavar="NAME", help="How updates combine: robust, mean, median, paper-13 or paper-21.")
-    ] = "robust",
+        str | None,
+        typer.Option(
+            metavar="NAME", help="robust, mean, median, paper-13 or paper-21. Default: as last time, or else robust."
+        ),
+    ] = None,
 ) -> None:
     """Run the team server, which combines its members' weights."""
     import logging

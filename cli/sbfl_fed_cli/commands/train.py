@@ -21,15 +21,14 @@ def train(
     with needs_extra("learn"):
         from sbfl_fed.learning.learners import learner_named
         from sbfl_fed.learning.meta import meta_train
-        from sbfl_fed.learning.model import save_model
+        from sbfl_fed.learning.model import refuse_replacing_other_files, save_model
         from sbfl_fed.mining.repository import open_repository
-        from sbfl_fed.project.files import refuse_overwriting
         from sbfl_fed.reports.defects.output import print_notes
         from sbfl_fed.tables.reading import read_table
 
         learner_named(learner)
 
-    refuse_overwriting(output, tables)
+    refuse_replacing_other_files(output)
     with progress_bar("Reading tables") as progress:
         clients = [
             open_repository(path, progress).labelled() if path.is_dir() else read_table(path, label) for path in tables

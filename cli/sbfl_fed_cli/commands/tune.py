@@ -24,6 +24,7 @@ def tune(
       fedrak tune --seconds 300 -- tests/unit
     """
     from sbfl_fed.project.roots import state_around
+    from sbfl_fed.ranking.weights import project_weights
     from sbfl_fed.tuning.project import tune_project
     from sbfl_fed.wording import plural
 
@@ -40,7 +41,8 @@ def tune(
         f"{trial.before.mean():.3f} now, {trial.after.mean():.3f} tuned."
     )
     if trial.is_better:
-        typer.echo(f"Kept in {state.ranking_weights}.")
-        typer.echo("Reports will show scores in place of percentages. `fedrak tune --reset` goes back.")
+        typer.echo(f"Kept in {state.ranking_weights}. `fedrak tune --reset` goes back.")
+        if not project_weights(state).calibration:
+            typer.echo("They are far from the shipped weights, so reports will show scores in place of percentages.")
     else:
         typer.echo("That is not clearly better, so the weights stay as they are.")

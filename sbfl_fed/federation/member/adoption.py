@@ -8,10 +8,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from sbfl_fed.federation.arrays import Named
+from sbfl_fed.federation.member.folder import team_folder
 from sbfl_fed.federation.models.interface import FederatedModel, Records, held_back
-from sbfl_fed.project.files import write_atomically
+from sbfl_fed.project.files import read_document, write_atomically, write_document
 from sbfl_fed.project.state import State
 from sbfl_fed.wording import plural
+
+FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -27,18 +30,20 @@ class WeightFiles:
 
     @property
     def _kept(self) -> Path:
-        return self.state.folder / "team" / f"own-{self.in_use.name}"
+        return team_folder(self.state) / f"own-{self.in_use.name}"
 
     @property
     def _adopted(self) -> Path:
         """Digests of the last files adopted. Any other content is the project's own, from `fedrak tune` for one."""
-        return self.state.folder / "team" / f"{self.model.name}-adopted"
+        return team_folder(self.state) / f"{self.model.name}-adopted.json"
 
     def current(self) -> Path | None:
         return self.in_use if self.in_use.exists() else None
 
     def from_team(self) -> bool:
-        return self.in_use.exists() and self._adopted.exists() and digest(self.in_use) in self._adopted.read_bytes()
+        if not (self.in_use.exists() and self._adopted.exists()):
+            return False
+        return digest(self.in_use) in read_document(self._adopted, FORMAT).get("digests", ())
 
     def own(self) -> Path | None:
         """None stands for the shipped weights."""
@@ -55,7 +60,7 @@ class WeightFiles:
             write_atomically(self._kept, self.in_use.read_bytes())
         else:
             self._kept.unlink(missing_ok=True)
-        write_atomically(self._adopted, b"\n".join(digests))
+        write_document(self._adopted, FORMAT, {"digests": digests})
         write_atomically(self.in_use, candidate.read_bytes())
 
     def go_back(self) -> None:
@@ -66,8 +71,8 @@ class WeightFiles:
         self._adopted.unlink(missing_ok=True)
 
 
-def digest(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).hexdigest().encode()
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def consider(files: WeightFiles, weights: Named, records: Records | None) -> str:
@@ -99,6 +104,8 @@ def judge_on_too_little(files: WeightFiles, candidate: Path, records: Records | 
     too_little = "too little data here to tell whether it is better"
     if files.own():
         return f"not adopted: {too_little}, so this project keeps the weights it has"
+    if not files.model.is_modest(candidate):
+        return f"not adopted: {too_little}, and it is too far from the shipped weights to take on trust"
     if records:
         everything = np.ones(len(records.marks), dtype=np.bool_)
         if records.quality(candidate, everything) < records.quality(None, everything):

@@ -23,7 +23,7 @@ class Exchange:
     records: Mapping[str, Records | None]  # empty for a member that only receives
     epsilon: float
     say: Callable[[str], None]
-    team: str = ""
+    team: str = ""  # the server and the member
     receipt: Receipt | None = None
     unfinished: bool = False  # another visit has more to send
     rejections: list[str] = field(default_factory=list)
@@ -52,7 +52,7 @@ class Exchange:
         pending = spending.draft(records, offered, turns.taken, self.epsilon)
         spending.hold(pending)
         if pending is None:
-            self.say(explain_no_release(model, records, spending.account, presumed))
+            self.say(explain_no_release(spending, records, presumed))
         return pending
 
     def send(self, grants: Grants) -> Updates:

@@ -1,6 +1,5 @@
 """`fedrak join`, top to bottom: gather the records, visit the server, and consider what it offers."""
 
-import math
 import secrets
 import time
 from collections.abc import Iterator
@@ -8,10 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from sbfl_fed.errors import FedrakError, InputError
+from sbfl_fed.errors import FedrakError
 from sbfl_fed.federation.arrays import to_lists
 from sbfl_fed.federation.invites import Invite
 from sbfl_fed.federation.member.adoption import WeightFiles, consider
+from sbfl_fed.federation.member.choices import Choices
 from sbfl_fed.federation.member.connection import UnreachableError, connect
 from sbfl_fed.federation.member.folder import ledger_path, sole_member
 from sbfl_fed.federation.member.memory import Memory
@@ -20,19 +20,19 @@ from sbfl_fed.federation.member.visits import exchange_with
 from sbfl_fed.federation.member.wording import describe_release, explain_no_release
 from sbfl_fed.federation.models import MODELS
 from sbfl_fed.federation.models.interface import Sources
-from sbfl_fed.federation.protocol import LARGEST_EPSILON, SMALLEST_EPSILON, Claims, TeamModel, Updates
+from sbfl_fed.federation.protocol import Claims, TeamModel, Updates
 from sbfl_fed.privacy.ledger import Ledger
 from sbfl_fed.project.state import State
 from sbfl_fed.wording import plural
 
 
 def join_once(invite: Invite, sources: Sources, epsilon: float, *, receive_only: bool = False) -> None:
-    check_epsilon(epsilon)
     with connect(invite) as http, sole_member(sources.state):
         records = {} if receive_only else {name: model.gather(sources) for name, model in MODELS.items()}
-        if not receive_only and not any(records.values()):
-            sources.say("this project has no known faults and no labelled rows yet, so it only receives")
+        if not receive_only:
+            Choices(epsilon, sources.table, sources.label).remember(sources.state)
         team, receipt, rejections = exchange_with(http, invite, sources, records, epsilon)
+        sources.say(f"visited {invite.address} as the member {team.partition('/')[2]}")
         memory = Memory.load(sources.state).remember(team, receipt.models)
         memory.save(sources.state)
         for name, model in MODELS.items():
@@ -40,7 +40,7 @@ def join_once(invite: Invite, sources: Sources, epsilon: float, *, receive_only:
             if offered is None:
                 news = "the server does not have this model"
             elif not offered.version:
-                news = f"no team weights yet; the first version needs {plural(offered.waiting_for, 'more member')}"
+                news = f"no team weights yet; they need updates from {plural(offered.waiting_for, 'more member')}"
             elif memory.declined.get(name) == offered.version:
                 news = f"team version {offered.version} not adopted, because you went back from it"
             else:
@@ -67,7 +67,6 @@ def join_hourly(invite: Invite, sources: Sources, epsilon: float) -> None:
 
 def preview(sources: Sources, epsilon: float, *, receive_only: bool = False) -> dict[str, Any]:
     """The two messages that a visit would send. Contacts nobody, spends nothing and writes nothing."""
-    check_epsilon(epsilon)
     memory, ledger, drafts = Memory.load(sources.state), Ledger.load(ledger_path(sources.state)), []
     for name, model in {} if receive_only else MODELS.items():
         spending, records = Spending(ledger, model, memory.team, secrets.token_bytes(32)), model.gather(sources)
@@ -75,9 +74,9 @@ def preview(sources: Sources, epsilon: float, *, receive_only: bool = False) -> 
         turn = spending.account.turns.get(memory.team, 0)
         if pending := spending.pending() or (records and spending.draft(records, offered, turn, epsilon)):
             drafts.append(pending)
-            sources.say(f"{name}: would send {describe_release(model, pending)}")
+            sources.say(f"{name}: would send {describe_release(model, pending)}, unless another machine has")
         elif records:
-            sources.say(explain_no_release(model, records, spending.account, 0))
+            sources.say(explain_no_release(spending, records, 0))
     updates, claims = Updates(updates=[d.update for d in drafts]), Claims(claims=[d.claim for d in drafts])
     return claims.model_dump() | updates.model_dump()
 
@@ -95,8 +94,3 @@ def go_back(state: State) -> Iterator[str]:
             memory.save(state)
             files.go_back()
             yield f"{name}: back to {'its own' if files.current() else 'the shipped'} weights"
-
-
-def check_epsilon(epsilon: float) -> None:
-    if not (SMALLEST_EPSILON <= epsilon <= LARGEST_EPSILON or epsilon == math.inf):
-        raise InputError(f"--epsilon {epsilon:g} is not between {SMALLEST_EPSILON:g} and {LARGEST_EPSILON:g}.")

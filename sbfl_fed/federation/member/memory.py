@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from sbfl_fed.errors import InputError
+from sbfl_fed.federation.member.folder import team_folder
 from sbfl_fed.federation.protocol import Payload, TeamModel
 from sbfl_fed.project.files import read_document, write_document
 from sbfl_fed.project.state import State
@@ -39,4 +40,4 @@ class Memory(Payload):
 
 
 def memory_path(state: State) -> Path:
-    return state.folder / "team" / "last-visit.json"
+    return team_folder(state) / "last-visit.json"

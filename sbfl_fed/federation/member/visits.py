@@ -31,6 +31,7 @@ def exchange_with(
         except httpx.TransportError as error:
             if attempt == VISITS:
                 raise UnreachableError(invite, error) from error
+            sources.say("the connection broke; trying again")
             time.sleep(attempt)
             continue
         rejections += exchange.rejections

@@ -1,6 +1,7 @@
 """The defect model in the federation: members run ECFML's client step, and the server descends."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,17 +12,17 @@ from sbfl_fed.errors import FedrakError
 from sbfl_fed.federation.aggregation import Descent, slowing
 from sbfl_fed.federation.arrays import Named, flatten
 from sbfl_fed.federation.models.interface import Chosen, FederatedModel, Records, Sources
+from sbfl_fed.federation.models.rows import identify_rows
 from sbfl_fed.learning.compact import parameters_of
 from sbfl_fed.learning.meta import episode_gradient, unadapted_scores
 from sbfl_fed.learning.model import Model, load_model, save_model, team_model_path
 from sbfl_fed.learning.scores import auc
 from sbfl_fed.mining.repository import open_repository
 from sbfl_fed.privacy.laplace import Floats, Integers
-from sbfl_fed.privacy.ledger import Marks, mark_records
+from sbfl_fed.privacy.ledger import Marks
 from sbfl_fed.privacy.releases import release_episodes
 from sbfl_fed.tables.reading import read_table
 from sbfl_fed.tables.table import Table
-from sbfl_fed.tables.vocabulary import letters_and_digits
 
 EPISODE_ROWS = 16
 MOST_EPISODES = 2000  # past this the noise is negligible, and more of them only take time
@@ -67,27 +68,23 @@ def sharpen(gradients: Floats) -> Floats:
     return np.asarray(CLIP * squared / np.maximum(np.abs(squared).sum(axis=1, keepdims=True), 1e-300))
 
 
-def identify_rows(table: Table) -> list[bytes]:
-    """A named module stays the same record while its metrics change. A label never makes a row new."""
-    if table.named:
-        return [str(name).encode(errors="backslashreplace") for name in table.names]
-    order = np.argsort([letters_and_digits(metric) for metric in table.metrics], kind="stable")
-    values = np.nan_to_num(table.values[:, order], nan=-1e30).clip(-1e30, 1e30).astype("<f4") + 0
-    return [row.tobytes() for row in values]
-
-
 @dataclass(frozen=True, eq=False)
 class Rows:
     table: Table
-    marks: Marks
+    identities: Marks
     as_of: float
 
     @classmethod
-    def of(cls, table: Table, as_of: float) -> "Rows":
+    def of(cls, table: Table, as_of: float, first_paths: Mapping[str, str] = {}) -> "Rows":
         """The labelled rows. Of those with one mark only the first counts, or that record would be spent many times."""
         table = table.take(table.labelled)
-        marks, first = np.unique(mark_records(identify_rows(table)), return_index=True)
-        return cls(table.take(first), marks, as_of)
+        identities = identify_rows(table, first_paths)
+        first = np.unique(identities[0], return_index=True)[1]
+        return cls(table.take(first), identities[:, first], as_of)
+
+    @property
+    def marks(self) -> Marks:
+        return np.asarray(self.identities[0])
 
     def release(self, weights: Named, chosen: Chosen, epsilon: float) -> tuple[Named, int]:
         model, table, rng = as_model(weights), self.table.take(chosen), np.random.default_rng()
@@ -116,13 +113,13 @@ class Rows:
 
 
 def gather(sources: Sources) -> Records | None:
-    if sources.table:
+    if sources.table and not sources.table.is_dir():
         table = read_table(sources.table, sources.label)
         table.require_both_classes()
         return Rows.of(table, math.inf)
     try:
         with sources.progress("Reading history") as progress:
-            repository = open_repository(sources.state.root, progress)
+            repository = open_repository(sources.table or sources.state.root, progress)
             table = repository.labelled()
     except FedrakError as error:  # a member may well bring faults alone
         sources.say(f"defect: no rows ({error})")
@@ -132,7 +129,7 @@ def gather(sources: Sources) -> Records | None:
     elif not table.has_both_classes:
         sources.say("defect: no rows (the history does not yet have both fixed and unfixed modules)")
     else:
-        return Rows.of(table, repository.history.times[repository.head])
+        return Rows.of(table, repository.history.times[repository.head], repository.first_paths())
     return None
 
 
@@ -146,9 +143,10 @@ DEFECT = FederatedModel(
     measure="AUC",
     fewest=4,
     shares_marks=False,
-    descent=Descent(CLIP, 2, SIGNAL, step),
+    descent=Descent(CLIP, 2, SIGNAL, step, records_per_count=EPISODE_ROWS),
     start=start,
     gather=gather,
     path=team_model_path,
     write=write,
+    is_modest=lambda path: True,  # a team's own metrics rightly move far, and a checkout has history to check with
 )

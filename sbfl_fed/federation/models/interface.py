@@ -28,6 +28,10 @@ class Records(Protocol):
     def marks(self) -> Marks: ...
 
     @property
+    def identities(self) -> Marks:
+        """Rows of marks by which each record would be known again. The first is `marks`."""
+
+    @property
     def as_of(self) -> float:
         """The time up to which these records are known to be complete."""
 
@@ -72,6 +76,7 @@ class FederatedModel:
     gather: Callable[[Sources], Records | None]
     path: Callable[[State], Path]
     write: Callable[[Named, Path], None]
+    is_modest: Callable[[Path], bool]  # whether these weights may be used where there is no data to check them
 
     def align(self, offered: Lists) -> Named:
         """The team's weights by name. Those that this fedrak lacks are dropped; those the server lacks stay shipped."""

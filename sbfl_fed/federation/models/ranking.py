@@ -74,6 +74,10 @@ class Faults:
     def marks(self) -> Marks:
         return mark_records(fault.id.encode() for fault in self.faults)
 
+    @property
+    def identities(self) -> Marks:
+        return self.marks[None]
+
     def release(self, weights: Named, chosen: Chosen, epsilon: float) -> tuple[Named, int]:
         rows = FAMILY_ROWS if math.isfinite(epsilon) else SIGNAL_ROWS
         vector = signal_weights(weights)
@@ -95,6 +99,8 @@ class Faults:
 
 def gather(sources: Sources) -> Records | None:
     distinct = {fault.id: fault for fault in load_faults(sources.state)}
+    if not distinct:
+        sources.say("ranking: no known faults yet (`pytest --fedrak` learns them from small fixes)")
     return Faults(list(distinct.values())) if distinct else None
 
 
@@ -108,9 +114,10 @@ RANKING = FederatedModel(
     measure="mean reciprocal rank",
     fewest=1,
     shares_marks=True,
-    descent=Descent(CLIP, 1, SIGNAL, step),
+    descent=Descent(CLIP, 1, SIGNAL, step, records_per_count=1),
     start=start,
     gather=gather,
     path=lambda state: state.ranking_weights,
     write=write,
+    is_modest=lambda path: load_weights(path).is_near(load_weights()),
 )

@@ -17,10 +17,11 @@ from cryptography.x509.oid import NameOID
 from sbfl_fed.errors import InputError
 from sbfl_fed.federation.invites import HOST, format_address
 from sbfl_fed.project.files import read_document, write_atomically, write_document
-from sbfl_fed.project.roots import find_root
+from sbfl_fed.project.roots import find_root, repository_top
 from sbfl_fed.project.state import State
 
 FORMAT = 1
+DEFAULT_QUORUM, DEFAULT_RULE = 3, "robust"
 IGNORED = "/team-*\n/.team-*\n"
 
 
@@ -39,7 +40,10 @@ class ServerFolder:
 
     @classmethod
     def at(cls, path: Path | None) -> "ServerFolder":
-        return cls(path or State(find_root(Path.cwd())).folder / "server")
+        """The default in a checkout is inside `.git`, since `git clean` would take the keys with the ignored files."""
+        root = find_root(Path.cwd())
+        git = (repository_top(root) or root) / ".git"
+        return cls(path or (git / "fedrak-server" if git.is_dir() else State(root).folder / "server"))
 
     @property
     def database(self) -> Path:
@@ -100,6 +104,14 @@ class ServerFolder:
         identity = Identity(name, port, hashlib.sha256(ssl.PEM_cert_to_DER_cert(certificate)).hexdigest())
         write_document(self._identity, FORMAT, vars(identity), private=True)
         return identity
+
+    def settle_rules(self, quorum: int | None, rule: str | None) -> tuple[int, str]:
+        """Those that are not given stay as they were last time."""
+        path = self.path / "team-rules.json"
+        last = read_document(path, FORMAT) if path.exists() else {}
+        quorum, rule = quorum or last.get("quorum", DEFAULT_QUORUM), rule or last.get("rule", DEFAULT_RULE)
+        write_document(path, FORMAT, {"quorum": quorum, "rule": rule}, private=True)
+        return quorum, rule
 
     def password(self) -> str:
         password = self.password_file.read_text(encoding="utf-8").strip()

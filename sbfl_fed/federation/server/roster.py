@@ -27,28 +27,30 @@ def open_roster(folder: ServerFolder) -> closing[Store]:
     return closing(Store(folder.database))
 
 
-def invite_member(store: Store, identity: Identity, name: str) -> tuple[Invite, bool]:
-    """A new invite, and whether the member already holds another. Only its digest is kept."""
+def invite_member(store: Store, identity: Identity, name: str, *, replace: bool = False) -> tuple[Invite, bool]:
+    """A new invite, and whether the member still holds another. Only its digest is kept."""
     if not re.fullmatch(MEMBER_NAME, name):
         raise InputError(f"{name!r} cannot name a member. Use up to 64 letters, digits, dots, dashes and underscores.")
     invite = Invite(secrets.token_hex(32), identity.name, identity.port, identity.fingerprint)
     with store.transaction() as database:
         database.execute("INSERT INTO members (name) VALUES (?) ON CONFLICT (name) DO UPDATE SET revoked = 0", (name,))
         name = database.execute("SELECT name FROM members WHERE name = ?", (name,)).fetchone()[0]
+        if replace:
+            database.execute("DELETE FROM invites WHERE member = ?", (name,))
         earlier = database.execute("SELECT 1 FROM invites WHERE member = ?", (name,)).fetchone()
         database.execute("INSERT INTO invites VALUES (?, ?)", (token_digest(invite.token), name))
     return invite, earlier is not None
 
 
-def revoke_member(store: Store, name: str) -> None:
-    """Its invites stop working at once, and its updates that are not yet part of a version are dropped."""
+def revoke_member(store: Store, name: str) -> int:
+    """Its invites stop working at once, and its updates that are not yet part of a version are dropped and counted."""
     with store.transaction() as database:
         found = database.execute("SELECT name FROM members WHERE name = ? AND NOT revoked", (name,)).fetchone()
         if found is None:
             raise InputError(f"there is no member named {name!r}. `fedrak members` lists them.")
         database.execute("UPDATE members SET revoked = 1 WHERE name = ?", found)
         database.execute("DELETE FROM invites WHERE member = ?", found)
-        database.execute("DELETE FROM updates WHERE member = ? AND body IS NOT NULL", found)
+        return database.execute("UPDATE updates SET body = NULL WHERE member = ? AND body IS NOT NULL", found).rowcount
 
 
 def member_with(store: Store, token: str) -> str | None:

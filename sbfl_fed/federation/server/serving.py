@@ -23,15 +23,18 @@ from sbfl_fed.federation.server.gateway import Gateway
 from sbfl_fed.federation.server.server_app import build_server_app
 from sbfl_fed.federation.server.store import Store
 from sbfl_fed.federation.server.team import Team
+from sbfl_fed.wording import plural
 
 log = logging.getLogger("fedrak.server")
 
 DEFAULT_PORT = 8642
 
 
-def serve(folder: ServerFolder, host: str, port: int | None, public_name: str | None, quorum: int, rule: str) -> None:
-    """Runs until interrupted. The port and the public name default to those of the last run, which invites carry."""
-    if rule not in RULES:
+def serve(
+    folder: ServerFolder, host: str, port: int | None, public_name: str | None, quorum: int | None, rule: str | None
+) -> None:
+    """Runs until interrupted. What is None stays as it was in the last run."""
+    if rule is not None and rule not in RULES:
         raise InputError(f"--rule {rule!r} is not known. Choose from {', '.join(RULES)}.")
     former = folder.former_identity()
     # A trial on this machine alone must not leave its address in the invites of a server that is then opened up.
@@ -45,12 +48,13 @@ def serve(folder: ServerFolder, host: str, port: int | None, public_name: str | 
         identity = folder.settle(name, listener.getsockname()[1])
         if former and former != identity:
             log.warning("the server's name, port or certificate changed, so members need new invites")
+        quorum, rule = folder.settle_rules(quorum, rule)
         starts = {name: model.start() for name, model in MODELS.items()}
         team = Team(store, starts, {name: model.descent for name, model in MODELS.items()}, quorum, rule)
         team.catch_up()
         routes = [*Gateway(store, build_server_app(team)).routes(), *Dashboard(team, folder.password()).routes()]
         config = uvicorn.Config(
-            Starlette(routes=routes, exception_handlers={HTTPException: refuse}),
+            Starlette(routes=routes, exception_handlers={HTTPException: refuse, FedrakError: give_up}),
             ssl_certfile=folder.key,
             log_config=None,
             log_level="error",
@@ -65,6 +69,9 @@ def serve(folder: ServerFolder, host: str, port: int | None, public_name: str | 
         config.load()
         listener.listen(config.backlog)
         log.info("serving at https://%s", format_address(identity.name, identity.port))
+        if ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+            log.info("listening to this machine only; --host 0.0.0.0 lets others in")
+        log.info("a version takes updates from %s, combined by the rule %s", plural(quorum, "member"), rule)
         log.info("dashboard: that address, any user name, and the password in %s", folder.password_file)
         log.info("add a codebase with: fedrak invite NAME --state %s", folder.path)
         uvicorn.Server(config).run([listener])
@@ -73,6 +80,11 @@ def serve(folder: ServerFolder, host: str, port: int | None, public_name: str | 
 def refuse(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+
+def give_up(request: Request, error: Exception) -> Response:
+    log.error("%s", error)
+    return JSONResponse({"error": "the server's store cannot be used. Its log says why."}, 503)
 
 
 def reachable_name(host: str) -> str:

@@ -22,7 +22,7 @@ CREATE TABLE turns (
 CREATE TABLE claims (member TEXT, id TEXT, model TEXT NOT NULL, turn INTEGER NOT NULL, PRIMARY KEY (member, id));
 CREATE TABLE updates (
     member TEXT, claim TEXT, model TEXT NOT NULL, digest TEXT NOT NULL, count INTEGER NOT NULL, epsilon REAL,
-    body TEXT,  -- NULL once the update is part of a version
+    body TEXT,  -- NULL once the update is part of a version, or was dropped
     PRIMARY KEY (member, claim), UNIQUE (member, digest));
 CREATE INDEX waiting ON updates (model, member) WHERE body IS NOT NULL;
 CREATE TABLE weights (model TEXT PRIMARY KEY, version INTEGER NOT NULL, body TEXT NOT NULL);
@@ -54,6 +54,8 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
+        if not self._path.exists():
+            raise FedrakError(f"{self._path} has been deleted. Restore a backup, and start the server again.")
         try:
             with self._lock, self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")

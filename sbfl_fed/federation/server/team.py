@@ -5,6 +5,7 @@ import json
 import logging
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from sbfl_fed.federation.aggregation import Descent, Round
 from sbfl_fed.federation.arrays import LARGEST_SUM, Named, find_flaw, flatten, from_lists, to_lists
-from sbfl_fed.federation.protocol import Claim, Offer, TeamModel, Turns, Update, Verdict
+from sbfl_fed.federation.protocol import LARGEST_COUNT, Claim, Offer, TeamModel, Turns, Update, Verdict
 from sbfl_fed.federation.server.store import Store
 
 log = logging.getLogger("fedrak.server")
@@ -33,8 +34,17 @@ class Team:
         with self.store.transaction() as database:
             database.execute("UPDATE members SET last_seen = ? WHERE name = ?", (time.time(), member))
             team = database.execute("SELECT id FROM team").fetchone()[0]
-            rows = database.execute("SELECT * FROM turns WHERE member = ?", (member,)).fetchall()
-        turns = {row["model"]: Turns(taken=row["taken"], last_at=row["last_at"], sealed=row["sealed"]) for row in rows}
+            rows = database.execute(
+                "SELECT model, taken, last_at, sealed FROM turns WHERE member = ?", (member,)
+            ).fetchall()
+            noised = "SELECT model, count, epsilon FROM updates WHERE member = ? AND epsilon IS NOT NULL"
+            records = Counter[str]()
+            for model, count, epsilon in database.execute(noised, (member,)):
+                records[model] += self.descents[model].fewest_records(count, epsilon)
+        turns = {
+            model: Turns(taken=taken, last_at=last_at, sealed=sealed, records=min(records[model], LARGEST_COUNT))
+            for model, taken, last_at, sealed in rows
+        }
         return Offer(team=team, member=member, models=self.models(), turns=turns)
 
     def models(self) -> dict[str, TeamModel]:

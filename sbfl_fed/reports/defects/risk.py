@@ -99,7 +99,8 @@ def print_risks(prediction: Prediction, order: Order, top: int) -> None:
             *([f"{module['lines']:,.0f}"] if sized else []),
             Text("\n").join(map(plain, module["reasons"])),
         )
-    Console().print(table, "")
+    if top:
+        Console().print(table, "")
     print_notes(summary(prediction))
 
 
