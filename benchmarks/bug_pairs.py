@@ -5,7 +5,6 @@
 Pairs are recorded once, into PAIRS. Each is ranked with weights trained on RUNS without its project.
 """
 
-import argparse
 import itertools
 import json
 import random
@@ -21,8 +20,8 @@ from sbfl_fed.ranking.signals import NAMES
 from sbfl_fed.ranking.weights import Weights
 from sbfl_fed.results import Ranking, Suspects
 from sbfl_fed.spectra.store import load_run
-from sbfl_fed.tuning.training import train_weights
-from train_ranker import Study
+from script import parser_for
+from study import Study
 
 PAIRS_A_PROJECT = 4
 MAX_SUITE_SECONDS = 3
@@ -64,9 +63,7 @@ def own_group(ranking: Ranking, bug: Bug) -> Suspects:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("realbugs", type=Path)
-    parser.add_argument("pairs", type=Path)
+    parser = parser_for(__doc__, "realbugs", "pairs")
     parser.add_argument("runs", type=Path, nargs="+")
     parser.add_argument("--cache", type=Path, help="as for train_ranker.py")
     args = parser.parse_args()
@@ -77,13 +74,11 @@ def main() -> None:
         with overlay() as packages:
             for path in missing:
                 record_pair(bugs, paths[path], packages, path)
-    study = Study(args.runs, args.cache)
-    vectors = study.cross_validate(lambda examples: train_weights(examples, search=False))
-    folds = {bug.project: study.fold(bug) for bug in study.bugs}
+    vectors = Study(args.runs, args.cache).held_out()
     rows = []
     for path in paths:
         run, pair = load_run(path), json.loads(path.with_suffix(".json").read_text())
-        weights = Weights().with_vector(NAMES, vectors[folds[pair[0]["project"]]])
+        weights = Weights().with_vector(NAMES, vectors[pair[0]["project"]])
         rankings = rank_run(run, "ochiai"), rank_run(run, weights=weights)
         rows.append(
             [np.prod([top_5(bugs, ranking.suspects, bug) for bug in pair]) for ranking in rankings]

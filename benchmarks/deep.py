@@ -6,15 +6,14 @@ PROBED comes from deep_record.py, and RUNS from record_bugs.py. Smaller budgets 
 short. No weight that scores a bug, for probes or anything else, has seen the bug's project.
 """
 
-import argparse
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from deep_record import held_out_vectors
 from recorded_bugs import RecordedBug, recorded_bugs
 from sbfl_fed.localize import rank_run
+from sbfl_fed.ranking.prior import calibrated
 from sbfl_fed.ranking.signals import NAMES
 from sbfl_fed.ranking.weights import SHIPPED, Weights, load_weights, save_weights
 from sbfl_fed.spectra.probes import Findings
@@ -22,26 +21,22 @@ from sbfl_fed.spectra.spectrum import Values
 from sbfl_fed.tuning.batch import Batch
 from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fit_calibration, fit_gradient, shares
-from sbfl_fed.tuning.quality import DEPTH, found_within
 from sbfl_fed.tuning.search import contenders
 from sbfl_fed.tuning.training import TOLERANCE, TRAINING_RIVALS, in_families
+from script import parser_for
+from study import Study, found_in, reliability, scores_of
 
 STIFFNESS = 1.0
 PROBES = in_families("probes")
 
 
 def found(bug: RecordedBug, vector: Values, budget: float) -> Values:
-    """The chance that the fault is within each rank of the list that the product itself makes."""
     run = bug.run()
     findings = Findings.decode(run.probes)
     probes = [probe for probe in findings.probes if probe.seconds <= budget]
     run = run._replace(probes=findings._replace(probes=probes).encode() if probes else {})
     ranking = rank_run(run, "fedrak" if vector.any() else "ochiai", weights=Weights().with_vector(NAMES, vector))
-    suspects = list(ranking.suspects)
-    faulty = np.array([bug.is_faulty(suspect.place) for suspect in suspects], bool)
-    scores = np.array([max(suspect.score, 1e-300) for suspect in suspects])
-    ranked = Fault(bug.id, np.zeros((len(scores), 1)), scores, faulty)
-    return found_within([ranked], np.zeros(1))[0] if faulty.any() else np.zeros(DEPTH)
+    return found_in(ranking, bug)
 
 
 def with_prior(fault: Fault, vector: Values) -> Fault:
@@ -59,8 +54,7 @@ def fit(faults: Sequence[Fault]) -> Values:
 
 def show(title: str, bugs: Sequence[RecordedBug], vectors: Mapping[str, Values], budget: float) -> None:
     mean = np.mean([found(bug, vectors[bug.project], budget) for bug in bugs], axis=0)
-    mrr = np.diff(mean, prepend=0) @ (1 / np.arange(1, DEPTH + 1))
-    print(f"{title:22}" + "".join(f"{mean[top - 1]:7.1%}" for top in (1, 3, 5, 10)) + f"{mrr:7.3f}", flush=True)
+    print(f"{title:22}{scores_of(mean)}", flush=True)
 
 
 def show_speed(bugs: Sequence[RecordedBug]) -> None:
@@ -73,14 +67,14 @@ def show_speed(bugs: Sequence[RecordedBug]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("probed", type=Path, nargs="+", help="all are trained on, and each is scored apart")
     parser.add_argument("--runs", type=Path, nargs="+", required=True)
     parser.add_argument("--budgets", type=float, nargs="+", default=[], help="to score; 0 is without probing")
     parser.add_argument("--cache", type=Path, help="keep the signals of RUNS here; empty it when they change")
     parser.add_argument("--write", action="store_true", help="replace the shipped weights of the probes' signals")
     args = parser.parse_args()
-    priors, bugs = held_out_vectors(args.runs, args.cache), list(recorded_bugs(args.probed))
+    priors, bugs = Study(args.runs, args.cache).held_out(), list(recorded_bugs(args.probed))
     faults = {bug.id: with_prior(fault, priors[bug.project]) for bug in bugs if (fault := bug.fault())}
     vectors = {
         project: fit([faults[bug.id] for bug in bugs if bug.project != project and bug.id in faults])
@@ -94,9 +88,13 @@ def main() -> None:
         for budget in args.budgets:
             show(f"fedrak, {budget:g} s", scored, both, budget)
         show_speed(scored)
+    held_out = [(bug.project, faults[bug.id]) for bug in bugs if bug.id in faults]
+    lists = [(project, (shares(Batch([fault]), vectors[project])[0], fault.faulty)) for project, fault in held_out]
+    fits = {project: fit_calibration([rows for other, rows in lists if other != project]) for project in vectors}
+    shown = np.concatenate([calibrated(each, fits[project]) for project, (each, _) in lists])
+    print(f"shown: faulty   {reliability(shown, np.concatenate([faulty for _, (_, faulty) in lists]))}")
     if args.write:
-        held_out = [(faults[bug.id], vectors[bug.project]) for bug in bugs if bug.id in faults]
-        calibration = fit_calibration([(shares(Batch([fault]), vector)[0], fault.faulty) for fault, vector in held_out])
+        calibration = fit_calibration([rows for _, rows in lists])
         shipped = load_weights()
         deep = {
             name: round(value, 4) for name, value in zip(NAMES, fit([*faults.values()]).tolist(), strict=True) if value

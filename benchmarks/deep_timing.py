@@ -3,12 +3,10 @@
 python benchmarks/deep_timing.py REALBUGS BUG... [--budget SECONDS]
 """
 
-import argparse
-from pathlib import Path
-
 from real_bugs import RealBugs, overlay
 from sbfl_fed.project.state import State
 from sbfl_fed.spectra.store import load_run
+from script import parser_for
 
 # Times the whole of probing, with its imports and its cleaning up.
 TIMER = """
@@ -24,8 +22,7 @@ module.deepen = timed
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("realbugs", type=Path)
+    parser = parser_for(__doc__, "realbugs")
     parser.add_argument("names", nargs="+")
     parser.add_argument("--budget", type=float, default=10)
     args = parser.parse_args()

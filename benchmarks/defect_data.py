@@ -1,6 +1,6 @@
 """The published tables, and the seeded splits that the defect benchmarks share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -38,9 +38,3 @@ def splits_of(table: Table, known: int | None, count: int) -> Iterator[tuple[Ind
 def mean_measures(outcomes: Iterable[Outcome]) -> dict[str, float]:
     scored = [measures(*outcome) for outcome in outcomes]
     return {name: float(np.mean([score[name] for score in scored])) for name in scored[0]}
-
-
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        print(f"| {' | '.join(cell if isinstance(cell, str) else f'{cell:.3f}' for cell in row)} |", flush=True)

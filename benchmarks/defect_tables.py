@@ -3,22 +3,18 @@
 python benchmarks/defect_tables.py DATA
 """
 
-import argparse
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
-from pathlib import Path
 from statistics import fmean
 
-from rich.console import Console
-from rich.progress import track
-
-from defect_data import ECFML_PAIRS, KNOWN_LABELS, mean_measures, print_table, read_tables, splits_of
+from defect_data import ECFML_PAIRS, KNOWN_LABELS, mean_measures, read_tables, splits_of
 from sbfl_fed.learning.evaluation import other_projects
 from sbfl_fed.learning.meta import meta_train
 from sbfl_fed.learning.model import Model
 from sbfl_fed.learning.trials import Outcome, baseline_outcomes, model_outcome
 from sbfl_fed.tables.table import Table
+from script import parser_for, print_table, with_progress
 
 PAPER_TARGETS = [name for pair in ECFML_PAIRS.values() for name in pair]  # as often as the pairs have them
 OTHER_SPLITS = 3  # for the rest, which include the largest tables
@@ -51,8 +47,7 @@ def row(scores: Mapping[str, Scores], names: Sequence[str], labels: str, measure
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser = parser_for(__doc__, "data")
     parser.add_argument("--splits", type=int, default=15)
     options = parser.parse_args()
     tables = read_tables(options.data)
@@ -64,7 +59,7 @@ def main() -> None:
     # Each NASA project once: cleaned, except for the copy that ECFML uses.
     targets = [n for n in tables if n in PAPER_TARGETS or not (n.startswith("nasa_original") or n == "nasa/PC4")]
     scores = {}
-    for name in track(targets, "Scoring", console=Console(stderr=True), transient=True):
+    for name in with_progress(targets, "Scoring"):
         model = meta_train(other_projects(tables[name], list(tables.values())))
         splits = options.splits if name in PAPER_TARGETS else min(options.splits, OTHER_SPLITS)
         scores[name] = score(tables[name], model, without_suite(suite_of(name)), splits)

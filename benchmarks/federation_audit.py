@@ -12,6 +12,7 @@ from scipy import stats
 
 from sbfl_fed.privacy.laplace import Floats, Integers
 from sbfl_fed.privacy.releases import DEFAULT_EPSILON, release_episodes, release_records
+from script import parser_for
 
 
 def lower_bound(
@@ -50,5 +51,6 @@ def audit_episodes(epsilon: float, trials: int, confidence: float) -> float:
 
 
 if __name__ == "__main__":
+    parser_for(__doc__).parse_args()
     for audit in (audit_records, audit_episodes):
         print(f"{audit.__name__}: stated {DEFAULT_EPSILON}, at least {audit(DEFAULT_EPSILON, 20_000, 0.99):.2f}")

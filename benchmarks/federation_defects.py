@@ -6,9 +6,7 @@ Each published table is a member. A quarter of them at a time is left out of the
 of its own, and after `fedrak predict` has adapted to 20 of them.
 """
 
-import argparse
 import math
-from pathlib import Path
 
 import numpy as np
 
@@ -22,6 +20,7 @@ from sbfl_fed.learning.scores import auc
 from sbfl_fed.privacy.laplace import Floats
 from sbfl_fed.tables.reading import read_table
 from sbfl_fed.tables.table import Table
+from script import parser_for
 
 FOLDS = 4
 LABELS = 20
@@ -56,8 +55,7 @@ def measure(tables: list[Table], start: Named, setting: Setting | None, repeats:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser = parser_for(__doc__, "data")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--shipped", action="store_true", help="start from the shipped weights, to see any harm")
     options = parser.parse_args()

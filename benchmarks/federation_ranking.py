@@ -6,7 +6,6 @@ RUNS comes from record_bugs.py. A fifth of all bugs at a time is hidden from eve
 project's other bugs by SMO. Federated releases and personalises as `fedrak join` does, and always adopts.
 """
 
-import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from sbfl_fed.ranking.signals import NAMES
 from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.quality import reciprocal_ranks
 from sbfl_fed.tuning.training import Examples, train_weights
+from script import parser_for
 
 FOLDS = 5
 
@@ -54,8 +54,7 @@ def measure(projects: Projects, start: Named, setting: Setting | None, repeats: 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", type=Path)
+    parser = parser_for(__doc__, "runs")
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--trained-on", type=Path, help="start from weights trained on other projects' runs")

@@ -3,12 +3,12 @@
 python benchmarks/gzoltar_scores.py DATA
 """
 
-import argparse
 import math
 import re
 from pathlib import Path
 
 import sbfl_fed
+from script import parser_for
 
 SCORED_LINE = re.compile(r"(\w+)(?:#[^#\n]*:|#)(\d+)[;,]([\d.E-]+)$", re.MULTILINE)
 
@@ -26,8 +26,7 @@ def compare(folder: Path) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = parser_for(__doc__, "data")
     agreed = [compare(folder) for folder in sorted((parser.parse_args().data / "spectra" / "gzoltar").iterdir())]
     raise SystemExit(not all(agreed))
 

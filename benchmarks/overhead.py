@@ -6,7 +6,6 @@ Suites run on the Python that runs this script. The three variants take turns, a
 the least of its repeats. Start-up, recording, ranking, saving and printing in colour all count.
 """
 
-import argparse
 import os
 import resource
 import statistics
@@ -14,6 +13,7 @@ import sys
 from pathlib import Path
 
 from real_bugs import Bug, RealBugs, overlay
+from script import parser_for
 
 SUITES = ("jinja2-02", "marshmallow-02", "tomlkit-01", "pyflakes-01", "boltons-01", "pathspec-04", "parse-03")
 TARGETS = {"green": 0.25, "red": 0.5}
@@ -46,8 +46,7 @@ def measure(bugs: RealBugs, bug: Bug, colour: str, packages: Path, repeats: int)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("realbugs", type=Path)
+    parser = parser_for(__doc__, "realbugs")
     parser.add_argument("names", nargs="*", default=SUITES)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--only", choices=TARGETS)

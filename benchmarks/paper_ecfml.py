@@ -3,7 +3,6 @@
 python benchmarks/paper_ecfml.py DATA [--plots FOLDER]
 """
 
-import argparse
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -13,10 +12,8 @@ from statistics import fmean
 
 import numpy as np
 from matplotlib.figure import Figure
-from rich.console import Console
-from rich.progress import track
 
-from defect_data import ECFML_PAIRS, KNOWN_LABELS, mean_measures, print_table, read_tables, splits_of
+from defect_data import ECFML_PAIRS, KNOWN_LABELS, mean_measures, read_tables, splits_of
 from sbfl_fed.learning import compact, mobilevit
 from sbfl_fed.learning.learners import LEARNERS, NO_ROWS, Indices, learner_named
 from sbfl_fed.learning.meta import meta_train, training_rounds
@@ -24,6 +21,7 @@ from sbfl_fed.learning.model import Model
 from sbfl_fed.learning.trials import model_outcome
 from sbfl_fed.privacy.laplace import noised_sum
 from sbfl_fed.tables.table import Floats, Table
+from script import paper_options, print_table, with_progress
 
 # AUC and G-mean of ECFML, then of FedAvg: the averages of Tables 5 to 7, and the mean of the rows of Table 9.
 PAPER = {
@@ -72,7 +70,7 @@ def compare_methods(tables: Mapping[str, Table], splits: int) -> None:
 
     results: dict[tuple[str, str], dict[str, list[dict[str, float]]]] = defaultdict(lambda: defaultdict(list))
     targets = [(pair, name) for pair, names in ECFML_PAIRS.items() for name in names]
-    for pair, name in track(targets, "Training", console=Console(stderr=True), transient=True):
+    for pair, name in with_progress(targets, "Training"):
         clients = [tables[other] for other in ECFML_PAIRS[pair] if other != name]
         models = {
             "compact, ECFML": meta_train(clients),
@@ -169,12 +167,7 @@ def print_costs(tables: Mapping[str, Table]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--plots", type=Path, default=Path("docs/images"))
-    parser.add_argument("--splits", type=int, default=15)
-    options = parser.parse_args()
-    options.plots.mkdir(parents=True, exist_ok=True)
+    options = paper_options(__doc__)
     tables = read_tables(options.data)
     print_costs(tables)
     plot_convergence(tables, options.plots / "ecfml-convergence.png")

@@ -3,7 +3,6 @@
 python benchmarks/paper_fedrak.py DATA [--plots FOLDER]
 """
 
-import argparse
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,10 +11,8 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from rich.console import Console
-from rich.progress import track
 
-from defect_data import mean_measures, print_table
+from defect_data import mean_measures
 from sbfl_fed.learning import compact
 from sbfl_fed.learning.baselines import random_forest
 from sbfl_fed.learning.learners import NO_ROWS, Indices
@@ -26,6 +23,7 @@ from sbfl_fed.ranking.selection import select_features
 from sbfl_fed.tables.reading import read_table
 from sbfl_fed.tables.results import FALSE_ALARMS
 from sbfl_fed.tables.table import Table
+from script import paper_options, print_table, with_progress
 
 MEASURES = ("sensitivity", "specificity", "accuracy", "f1")
 # Tables 3 to 9 of the paper: those measures for its local model, then for its global one.
@@ -94,16 +92,11 @@ def plot_roc(outcomes: Mapping[str, Mapping[str, list[Outcome]]], path: Path) ->
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--plots", type=Path, default=Path("docs/images"))
-    parser.add_argument("--splits", type=int, default=15)
-    options = parser.parse_args()
-    options.plots.mkdir(parents=True, exist_ok=True)
+    options = paper_options(__doc__)
     tables = {name: read_table(options.data / "tables" / "nasa_original" / f"{name}.arff") for name in PAPER}
 
     outcomes: dict[str, dict[str, list[Outcome]]] = defaultdict(lambda: defaultdict(list))
-    for seed in track(range(options.splits), "Training", console=Console(stderr=True), transient=True):
+    for seed in with_progress(range(options.splits), "Training"):
         for (method, name), outcome in one_split(tables, np.random.default_rng(seed)).items():
             outcomes[method][name].append(outcome)
 

@@ -8,7 +8,6 @@ each peer's environment and every result; a result that is there is not measured
 record_bugs.py: fedrak is scored with weights trained on them without the bug's project.
 """
 
-import argparse
 import csv
 import json
 import os
@@ -19,31 +18,23 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from meter import meter
 from real_bugs import Bug, RealBugs, overlay
 from sbfl_fed.localize import rank_run
 from sbfl_fed.ranking.signals import NAMES
 from sbfl_fed.ranking.weights import Weights
 from sbfl_fed.spectra.store import load_run
-from sbfl_fed.tuning.training import train_weights
-from train_ranker import Study
+from script import parser_for
+from study import Study
 
 BUGS = 20
 CPU_LIMIT = 60  # seconds for each process; a limit on wall time would punish a tool for a busy machine
 PEERS = {"fauxpy": "fauxpy==0.7.0", "floss": "floss==0.1.0"}
 OLDER_PYTEST = "pytest==8.4.2"  # a peer that crashes gets a second try with this
 
-# A process inherits its parent's peak memory, so a small one stands between this script and the tool.
-METER = f"""\
-import json, os, resource, sys
-resource.setrlimit(resource.RLIMIT_CPU, ({CPU_LIMIT}, {CPU_LIMIT}))
-_, status, used = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[2], sys.argv[2:]), 0)
-with open(sys.argv[1], "w") as file:
-    json.dump([os.waitstatus_to_exitcode(status), used.ru_utime + used.ru_stime, used.ru_maxrss / 1024], file)
-"""
 
 Json = dict[str, Any]
 Rankings = dict[str, list[Json]]  # by formula, as the corpus scorer reads them
@@ -127,7 +118,7 @@ def measure(bugs: RealBugs, bug: Bug, name: str, packages: Sequence[Path], out: 
     python = peer_python(name, out) if name in PEERS else own_python
     pinned = list(own_python.parent.parent.glob("lib/*/site-packages")) if name in PEERS else []
     options = [*release["pytest_args"], *(f"--deselect={test}" for test in release["deselect"])]
-    failed, usage = Path(f"{stem}.failed"), Path(f"{stem}.usage")
+    failed = Path(f"{stem}.failed")
     with bugs.tree(bug) as tree, Path(f"{stem}.log").open("w") as log:
         path = [tree / entry for entry in [*release["pythonpath"], bugs.runner.SUPPORT]]
         env = {
@@ -141,14 +132,13 @@ def measure(bugs: RealBugs, bug: Bug, name: str, packages: Sequence[Path], out: 
             "TZ": "UTC",
             "LC_ALL": "C.UTF-8",
         }
-        command = [sys.executable, "-ISc", METER, usage, python, *TOOLS[name].arguments(release, tree)]
+        command = [python, *TOOLS[name].arguments(release, tree)]
         before = files_in(tree.parent)
-        subprocess.run(command, cwd=tree, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=True)
+        status, _, seconds, megabytes = meter(command, (), CPU_LIMIT, cwd=tree, env=env, stdout=log, stderr=log)
         left = {os.path.relpath(path, tree): path.stat().st_size for path in files_in(tree.parent) - before}
         rankings = TOOLS[name].rankings(tree)
         if (tree / ".fedrak" / "last-run.zip").exists():
             shutil.copy(tree / ".fedrak" / "last-run.zip", f"{stem}.zip")
-    status, seconds, megabytes = json.loads(usage.read_text())
     ranked = any(float(row["score"]) > 0 for ranking in rankings.values() for row in ranking)
     ending = "ranked" if ranked else "timed out" if seconds >= CPU_LIMIT - 1 else "empty" if rankings else "crashed"
     return {
@@ -195,10 +185,10 @@ def show_costs(name: str, results: Sequence[Json], plain: Sequence[Json]) -> Non
 def score(bugs: RealBugs, out: Path, study: Study) -> None:
     chosen = chosen_bugs(bugs)
     results = {name: [json.loads((out / f"{bug['id']}.{name}.json").read_text()) for bug in chosen] for name in TOOLS}
-    plain, folds = results.pop("pytest"), {bug.project: study.fold(bug) for bug in study.bugs}
-    held_out = cache(lambda fold: Weights().with_vector(NAMES, train_weights(study.examples(fold), search=False)))
+    plain, vectors = results.pop("pytest"), study.held_out()
     for bug, result in zip(chosen, results["fedrak"], strict=True):
-        rankings = fedrak_rankings(out / f"{bug['id']}.fedrak.zip", "fedrak", held_out(folds.get(bug["project"])))
+        weights = Weights().with_vector(NAMES, vectors[bug["project"]])
+        rankings = fedrak_rankings(out / f"{bug['id']}.fedrak.zip", "fedrak", weights)
         result["ranks"]["fedrak"] = bugs.runner.rank_bug(bugs.corpus, bug, rankings["fedrak"])
     for name, rows in results.items():
         show_costs(name, rows, plain)
@@ -215,7 +205,7 @@ def score(bugs: RealBugs, out: Path, study: Study) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     modes = parser.add_subparsers(dest="mode", required=True)
     running, scoring = modes.add_parser("run"), modes.add_parser("score")
     for mode in (running, scoring):

@@ -16,6 +16,8 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
+from script import parser_for
+
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
 COMMAND = ["pytest", "-q", "--tb=no", "--fedrak", "--fedrak-top=4"]
@@ -58,6 +60,7 @@ def picture_page(browser: Browser, report: Path) -> None:
 
 
 def main() -> None:
+    parser_for(__doc__).parse_args()
     with TemporaryDirectory() as scratch, sync_playwright() as driver:
         shop = Path(scratch) / "shop"
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))

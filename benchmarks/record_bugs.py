@@ -6,11 +6,11 @@ Each bug is recorded as one of 21 uncommitted edits; the studies drop those mark
 Beside each run goes the truth about it. Bugs already in RUNS are skipped, and so is one whose outcomes change.
 """
 
-import argparse
 import sys
 from pathlib import Path
 
 from real_bugs import Bug, RealBugs, overlay
+from script import parser_for
 
 
 def record(bugs: RealBugs, bug: Bug, packages: Path, runs: Path, arguments: list[str]) -> str:
@@ -21,9 +21,7 @@ def record(bugs: RealBugs, bug: Bug, packages: Path, runs: Path, arguments: list
 
 def main() -> None:
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("realbugs", type=Path)
-    parser.add_argument("runs", type=Path)
+    parser = parser_for(__doc__, "realbugs", "runs")
     parser.add_argument("names", nargs="*")
     args = parser.parse_args(sys.argv[1:split])
     bugs = RealBugs(args.realbugs)

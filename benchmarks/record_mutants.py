@@ -5,12 +5,11 @@
 Released bugs are the ones that a suite once missed. Mutants stand for the everyday slips that it catches.
 """
 
-import argparse
 import os
 import subprocess
-from pathlib import Path
 
 from real_bugs import RealBugs, overlay
+from script import parser_for
 
 MAX_SUITE_SECONDS = 1.5
 
@@ -30,9 +29,7 @@ for number, (run, file, line) in enumerate(seed_faults(Path.cwd(), int(count), 9
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("realbugs", type=Path)
-    parser.add_argument("runs", type=Path)
+    parser = parser_for(__doc__, "realbugs", "runs")
     parser.add_argument("--count", type=int, default=5, help="mutants for each project")
     args = parser.parse_args()
     bugs = RealBugs(args.realbugs)

@@ -6,13 +6,10 @@ Reports are timed on generated runs of 20,000 and 200,000 statements, so that th
 With RUNS, a folder that record_bugs.py filled, the command is timed on every fifth real run too.
 """
 
-import argparse
 import os
 import random
 import shutil
 import statistics
-import subprocess
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,11 +18,13 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import Browser, sync_playwright
 
 import sbfl_fed
+from meter import FEDRAK, meter
 from sbfl_fed.reports.formats import FORMATS
 from sbfl_fed.spectra.assembly import Assembly
 from sbfl_fed.spectra.hits import add_hits, line_range
 from sbfl_fed.spectra.run import Failure
 from sbfl_fed.spectra.store import save_run
+from script import parser_for
 
 SIZES = (20_000, 200_000)
 FUNCTIONS, BODY = 50, 10  # to a file, and statements to a function
@@ -67,8 +66,7 @@ def cpu_seconds(action: Callable[[], object]) -> float:
 
 
 def command_seconds(*arguments: str | Path) -> float:
-    command = [sys.executable, "-m", "sbfl_fed_cli", *map(str, arguments)]
-    return cpu_seconds(lambda: subprocess.run(command, capture_output=True, check=True))
+    return meter([*FEDRAK, *arguments]).cpu
 
 
 def time_page(browser: Browser, path: Path) -> dict[str, float]:
@@ -103,7 +101,7 @@ def measure(browser: Browser, statements: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("runs", type=Path, nargs="?")
     runs = parser.parse_args().runs
     print(f"fedrak --help: {statistics.median(command_seconds('--help') for _ in range(5)):.2f} s")

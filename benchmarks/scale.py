@@ -6,13 +6,15 @@ The project has 1,000 modules of 25 eight-statement functions. A test calls 30 f
 module and 40 from a shared core, on paths that depend on its argument. One function has a bug.
 """
 
-import argparse
 import os
 import random
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from meter import Usage, meter
+from script import parser_for, print_table
 
 MODULES, FUNCTIONS, CORE_MODULES, CASES = 1000, 25, 20, 10
 BUG = 5, 3  # its module and function
@@ -64,14 +66,9 @@ def write_project(root: Path, tests: int) -> None:
     (root / "conftest.py").write_text(f"for m in range({MODULES}):\n    __import__(f'app.m{{m}}')\n")
 
 
-def measure(root: Path, *arguments: str) -> tuple[float, float]:
-    """CPU seconds and peak megabytes of one Python process."""
+def measure(root: Path, *arguments: str) -> Usage:
     env = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
-    process = subprocess.Popen([sys.executable, *arguments], cwd=root, env=env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in ((0, 1) if "pytest" in arguments else (0,)):
-        raise SystemExit(f"{arguments} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return meter([sys.executable, *arguments], (0, 1) if "pytest" in arguments else (0,), cwd=root, env=env)
 
 
 def column(tests: int) -> dict[str, str]:
@@ -86,7 +83,9 @@ def column(tests: int) -> dict[str, str]:
         size = (root / ".fedrak" / "last-run.zip").stat().st_size / 1e6
         costs = {
             "Plain pytest": plain,
-            "Added by `--fedrak`": (ranked[0] - plain[0], ranked[1] - plain[1]),
+            "Added by `--fedrak`": ranked._replace(
+                cpu=ranked.cpu - plain.cpu, megabytes=ranked.megabytes - plain.megabytes
+            ),
             "`fedrak rank`": measure(root, *fedrak, "rank"),
             "`fedrak explain`": measure(root, *fedrak, "explain", place),
             "`fedrak confirm`": measure(root, *fedrak, "confirm", place),
@@ -94,19 +93,19 @@ def column(tests: int) -> dict[str, str]:
         for kind in ("json", "html", "sarif", "markdown"):
             costs[f"`fedrak rank`, {kind}"] = measure(root, *fedrak, "rank", f"--report={kind}=report")
         costs["Rerun of one test"] = measure(root, *pytest, "--fedrak", f"tests/test_m{BUG[0]}.py::test_0")
-    cells = {name: f"{cpu:.2f} s, {memory:.0f} MB" for name, (cpu, memory) in costs.items()}
+    cells = {name: str(usage) for name, usage in costs.items()}
     return cells | {"API: load and rank": f"{float(seconds):.2f} s", "Saved run": f"{size:.1f} MB"}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--tests", type=int, nargs="+", default=[500, 5_000, 50_000])
     sizes = parser.parse_args().tests
     columns = [column(tests) for tests in sizes]
-    print(f"| Python {sys.version.split()[0]} | {' | '.join(f'{tests:,} tests' for tests in sizes)} |")
-    print("|---" * (len(sizes) + 1) + "|")
-    for name in columns[0]:
-        print(f"| {name} | {' | '.join(cells[name] for cells in columns)} |")
+    header = [f"Python {sys.version.split()[0]}", *(f"{tests:,} tests" for tests in sizes)]
+    print_table(
+        "CPU time and peak memory", header, ([name, *(cells[name] for cells in columns)] for name in columns[0])
+    )
 
 
 if __name__ == "__main__":

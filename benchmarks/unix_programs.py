@@ -6,7 +6,6 @@ The data gives counts for each line, not which tests ran it, so the tests are de
 `--shuffle` deals them at random instead, which shows whether a formula depends on that choice.
 """
 
-import argparse
 import csv
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 import sbfl_fed
+from script import parser_for, print_table
 
 FLAGGED_SHARE = 0.1  # gives the specificity that the paper reports, so that sensitivities can be compared
 # Table 10 of the paper: sensitivity, specificity, accuracy and F1 of its local and its global model.
@@ -70,12 +70,6 @@ def classification(outcomes: Sequence[Outcome]) -> list[float]:
     return [sensitivity, specificity, accuracy, 2 * hits / (flagged + faulty), balanced]
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
-    print()
-
-
 def print_ranks(outcomes: dict[str, list[Outcome]]) -> None:
     rows = []
     for formula, found in outcomes.items():
@@ -83,7 +77,7 @@ def print_ranks(outcomes: dict[str, list[Outcome]]) -> None:
         tops.append(sum(each.rank <= FLAGGED_SHARE * each.lines for each in found))
         parts = [found, *([each for each in found if each.program == program] for program in PAPER)]
         rows.append([formula, *tops, *(f"{np.mean([o.rank / o.lines for o in part]):.1%}" for part in parts)])
-    print_table(["Formula", "Top 1", "Top 5", "Top 10", "Top 10%", "Lines read", *PAPER], rows)
+    print_table("Ranks", ["Formula", "Top 1", "Top 5", "Top 10", "Top 10%", "Lines read", *PAPER], rows)
 
 
 def print_classification(outcomes: dict[str, list[Outcome]]) -> None:
@@ -94,12 +88,15 @@ def print_classification(outcomes: dict[str, list[Outcome]]) -> None:
             [program, f"`{formula}`", *classification([each for each in outcomes[formula] if each.program == program])]
             for formula in ("fedrak", "fedrak-paper")
         ]
-    print_table(["Program", "Model", "Sensitivity", "Specificity", "Accuracy", "F1", "F1 if balanced"], rows)
+    print_table(
+        "The top 10% as a classifier",
+        ["Program", "Model", "Sensitivity", "Specificity", "Accuracy", "F1", "F1 if balanced"],
+        rows,
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = parser_for(__doc__, "data")
     parser.add_argument("--shuffle", type=int, metavar="SEED")
     args = parser.parse_args()
     folder = args.data / "spectra" / "unix"
@@ -112,7 +109,7 @@ def main() -> None:
             outcomes[formula].append(outcome_of(fault, spectrum, formula))
     lines = sum(each.lines for each in outcomes["ochiai"])
     faulty = sum(len(each.faulty) for each in outcomes["ochiai"])
-    print(f"{len(faults)} faults; {faulty} of their programs' {lines:,} lines are faulty.\n")
+    print(f"{len(faults)} faults; {faulty} of their programs' {lines:,} lines are faulty.")
     print_ranks(outcomes)
     print_classification(outcomes)
 

@@ -20,7 +20,7 @@ from sbfl_fed.spectra.assembly import Assembly
 from sbfl_fed.spectra.hits import Hits, add_hits, decode_hits, line_range, lines_in
 from sbfl_fed.spectra.run import Failure, Run
 
-MAX_FAILING = 10  # a fault that breaks more is unlike those that get past their authors
+MAX_FAILING = 10  # test functions; a fault that breaks more is unlike those that get past their authors
 MAX_WORKERS = 4
 ROUNDS = 5  # mutants tried for each statement, at most
 PATIENCE = 10.0

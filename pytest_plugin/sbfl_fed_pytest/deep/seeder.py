@@ -44,15 +44,16 @@ class Seeder:
         return {"passing": passing, "imported": encode_hits(self._credits.get(IMPORTS, {}))}
 
     def seed(self, patch: Sequence[Any], tests: Sequence[tuple[str, float]], most: int) -> Message:
-        """The tests that the mutant makes fail; none if there are more than `most`, or if one hangs."""
-        failing, lost = {}, False
+        """The tests that the mutant makes fail; none if they are of more than `most` functions, or if one hangs."""
+        failing, functions, lost = {}, set(), False
         self._tests.finish(always=True)
         with swapped(swaps := self._program.prepare(Patch(*patch))):
             for test, seconds in tests if swaps else ():
                 sighting, record = self._run(test, time_allowed(seconds) + WORDING_SECONDS)
                 if record and record["failure"]:
                     failing[test] = record
-                if lost := sighting.lost or bool(sighting.refused) or len(failing) > most:
+                    functions.add(test.partition("[")[0])
+                if lost := sighting.lost or bool(sighting.refused) or len(functions) > most:
                     break
             self._tests.finish(always=True)
         suspects = [(test, seconds) for test, seconds in tests if test in failing][: 1 if lost else None]
