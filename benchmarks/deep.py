@@ -21,8 +21,8 @@ from sbfl_fed.spectra.spectrum import Values
 from sbfl_fed.tuning.batch import Batch
 from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fit_calibration, fit_gradient, shares
-from sbfl_fed.tuning.search import contenders
-from sbfl_fed.tuning.training import TOLERANCE, TRAINING_RIVALS, in_families
+from sbfl_fed.tuning.search import TRAINING_RIVALS, contenders
+from sbfl_fed.tuning.training import TOLERANCE, in_families
 from script import parser_for
 from study import Study, found_in, reliability, scores_of
 

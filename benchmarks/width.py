@@ -61,7 +61,7 @@ TRAIN = "fedrak train 0.csv 1.csv 2.csv 3.csv 4.csv 5.csv --output model"
 INPUTS = [
     Input("tests", 1000, generated.suite, {"`pytest --fedrak-deep`": "pytest -p fedrak --fedrak-deep -q --tb=line"}),
     Input("tests", 1000, generated.suite, {"`tune`, seeding mutants": "fedrak tune"}),
-    Input("faults", 50, generated.faults, {"`tune`, known faults": "fedrak tune --seconds 0"}),
+    Input("faults", 100, generated.faults, {"`tune`, known faults": "fedrak tune --seconds 0"}),
     Input("tests", 1000, generated.coverage_data, {"`rank`, coverage.py data": "fedrak rank --junit junit.xml"}),
     Input("tests", 1000, generated.gzoltar, {"`rank`, GZoltar, 20,000 lines": "fedrak rank ."}),
     Input("shards", 10, generated.shards, {"`rank`, shards of 1,000 tests": "fedrak rank runs"}),
@@ -113,7 +113,7 @@ INPUTS = [
             for how in ("dry-run", "once", "receive-only")
         },
     ),
-    Input("faults", 50, generated.faults, {"`join --once`, faults": "fedrak join --once"}),
+    Input("faults", 100, generated.faults, {"`join --once`, faults": "fedrak join --once"}),
     Input(
         "members",
         100,

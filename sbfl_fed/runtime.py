@@ -1,4 +1,4 @@
-"""Settings of the interpreter that make one ranking quicker. Each is put back afterwards."""
+"""Making the most of the interpreter and the machine. Each setting is put back afterwards."""
 
 import gc
 import os
@@ -30,3 +30,7 @@ def no_garbage_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

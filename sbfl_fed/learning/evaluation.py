@@ -1,25 +1,30 @@
 """Scores a model on rows whose labels it has not seen, beside the baselines."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.learning.forecast import PAST_WINDOWS, learn_from_past
+from sbfl_fed.learning.learners import Indices
 from sbfl_fed.learning.meta import meta_train
 from sbfl_fed.learning.model import Model
 from sbfl_fed.learning.trials import Outcome, baseline_outcomes, model_outcome, split, summarise
 from sbfl_fed.mining.repository import Repository
 from sbfl_fed.progress import Progress
+from sbfl_fed.runtime import core_count
 from sbfl_fed.tables.results import Evaluation
 from sbfl_fed.tables.table import Table, stack
 from sbfl_fed.wording import plural
 
 TEST_WINDOWS = 3
+MAX_THREADS = 4  # each holds copies of the table
 
 
 @dataclass(frozen=True)
@@ -59,16 +64,23 @@ def evaluate_table(
 ) -> Evaluation:
     model, notes = unseen_model(model, table.fingerprint in model.trained_on, others, design, progress)
 
-    rng, trials = np.random.default_rng(design.seed), []
-    splits = 1 if design.labels == 0 else design.splits
-    for done in range(splits):
-        progress(f"Scoring {table.source}", done, splits)
-        support, test = split(table, design.labels, rng)
-        training = table.take(support) if len(support) else with_same_metrics(table, others)
-        trials.append(
-            {"fedrak": model_outcome(model, table, support, test), **baseline_outcomes(table.take(test), training)}
-        )
+    rng, splits = np.random.default_rng(design.seed), 1 if design.labels == 0 else design.splits
+    parts = [split(table, design.labels, rng) for _ in range(splits)]
+    support, test = parts[0]
+    elsewhere = None if len(support) else with_same_metrics(table, others)
 
+    def trial(part: tuple[Indices, Indices]) -> dict[str, Outcome]:
+        known, unseen = part
+        rivals = baseline_outcomes(table.take(unseen), table.take(known) if len(known) else elsewhere)
+        return {"fedrak": model_outcome(model, table, known, unseen), **rivals}
+
+    trials: list[dict[str, Outcome]] = []
+    # Forests and linear algebra let go of the interpreter, so threads suffice.
+    with threadpool_limits(1), ThreadPoolExecutor(min(core_count(), MAX_THREADS)) as pool:
+        progress(f"Scoring {table.source}", 0, splits)
+        for outcomes in pool.map(trial, parts):
+            trials.append(outcomes)
+            progress(f"Scoring {table.source}", len(trials), splits)
     tested = f"{len(test):,} rows, {int(table.labels[test].sum()):,} of them defective"
     if len(support):
         notes.insert(
@@ -76,7 +88,7 @@ def evaluate_table(
         )
     else:
         rivals = (
-            "need labels, or other tables with these metrics" if training is None else "learn from the other tables"
+            "need labels, or other tables with these metrics" if elsewhere is None else "learn from the other tables"
         )
         notes.insert(0, f"No labels: tested on {tested}. The regression and the forest {rivals}.")
     if table.lines is None:

@@ -10,7 +10,7 @@ from sbfl_fed.learning.odds import log_odds, sigmoid
 from sbfl_fed.learning.prediction import learnt_from
 from sbfl_fed.learning.predictor import DIGITS, Predictor, fine_tune, flagging_threshold
 from sbfl_fed.learning.reasons import drivers
-from sbfl_fed.mining.repository import Repository
+from sbfl_fed.mining.repository import WINDOW, Repository
 from sbfl_fed.tables.results import Prediction
 from sbfl_fed.tables.table import Floats, Table, stack
 
@@ -52,7 +52,7 @@ def predict_repository(model: Model, repository: Repository, training: Sequence[
     past = list({table.fingerprint: table for table in past}.values())  # `fedrak metrics` writes one of them
     predictor = learn_from_past(model, present, past)
     notes = [learnt_from(stack([present, *past]), "modules from earlier dates"), *repository.caveats(present)]
-    if own_past:
+    if own_past and repository.history.times[-1] - repository.history.times[0] >= WINDOW:
         fixed = repository.fixed_in_year_before(repository.head, present.names)
         predictor = for_one_year(predictor, fixed)
         notes.insert(1, f"Risk is the chance of a fix within a year; {int(fixed.sum()):,} had one in the last.")

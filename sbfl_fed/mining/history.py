@@ -1,6 +1,5 @@
 """A repository's commits in the order they landed, with what each did to Python files."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from sbfl_fed.progress import Progress
 from sbfl_fed.project.git import git
+from sbfl_fed.runtime import core_count
 
 BATCH = 500
 
@@ -75,7 +75,7 @@ def read_history(folder: Path, progress: Progress) -> History:
     landed = sorted((commit for commit in reversed(parents) if len(parents[commit]) < 2), key=steps.__getitem__)
     batches = [landed[start : start + BATCH] for start in range(0, len(landed), BATCH)]
     changes: dict[str, list[Change]] = {}
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(core_count()) as pool:
         for done, found in enumerate(pool.map(lambda batch: dict(changes_in(folder, batch)), batches), 1):
             changes |= found
             progress("Reading history", min(done * BATCH, len(landed)), len(landed))

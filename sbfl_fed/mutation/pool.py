@@ -143,10 +143,6 @@ class Pool:
             signal.signal(signal.SIGINT, signal.SIG_DFL if earlier is None else earlier)
 
 
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _readable(pipes: list[int]) -> list[int]:
     if sys.platform == "win32":  # which cannot wait on anonymous pipes
         import _winapi

@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 
 from sbfl_fed.mutation.campaign import Campaign
-from sbfl_fed.mutation.pool import Launcher, Pool, core_count
+from sbfl_fed.mutation.pool import Launcher, Pool
 from sbfl_fed.mutation.targets import choose_targets
 from sbfl_fed.ranking.weights import Weights
+from sbfl_fed.runtime import core_count
 from sbfl_fed.spectra.recording import build_recording
 from sbfl_fed.spectra.run import Run
 from sbfl_fed.wording import plural, some_tests

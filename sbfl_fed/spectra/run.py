@@ -39,7 +39,7 @@ class Failure(NamedTuple):
 
     @classmethod
     def decode(cls, fields: Mapping[str, Any]) -> "Failure":
-        return cls(**{name: fields[name] for name in cls._fields})._replace(
+        return cls(**fields)._replace(
             frames=tuple(Frame(file, line) for file, line in fields["frames"]),
             steps=tuple(Step(line, decode_hits(hits)) for line, hits in fields["steps"]),
             type_names=tuple(fields["type_names"]),

@@ -98,7 +98,7 @@ def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Run:
         changed=decode_hits(header["changed"]),
         changed_since=header["changed_since"],
         still_failing=header["still_failing"],
-        unconfirmed=header.get("unconfirmed", []),
+        unconfirmed=header["unconfirmed"],
         probes=header["probes"],
         notes=header["notes"],
     )

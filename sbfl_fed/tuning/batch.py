@@ -10,7 +10,7 @@ from sbfl_fed.tuning.faults import Fault
 
 class Batch:
     def __init__(self, faults: Sequence[Fault]) -> None:
-        self.values = np.concatenate([fault.values for fault in faults])
+        self.values = np.concatenate([fault.values for fault in faults], dtype=float)
         self.offsets = np.log(np.concatenate([fault.ochiai for fault in faults]))
         self.faulty = np.concatenate([fault.faulty for fault in faults])
         self.sizes = np.array([len(fault.faulty) for fault in faults])

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sbfl_fed.ranking.contrast import Contrast
 from sbfl_fed.ranking.signals import measure_signals
@@ -20,7 +21,7 @@ class Fault(NamedTuple):
     """It holds numbers only: no source, path or test name."""
 
     id: str  # the same for the same failure, however often and wherever it is recorded
-    values: Values  # suspects × signals, in the order of NAMES
+    values: NDArray[np.floating[Any]]  # suspects × signals, in the order of NAMES; single precision, as stored
     ochiai: Values
     faulty: Mask
 
@@ -40,4 +41,5 @@ def fault_from_run(run: Run, is_faulty: Callable[[Place], bool], tests: Collecti
     identity = hashlib.sha256(repr([test.id for test in recording.spectrum.tests if test.failed]).encode())
     for file in sorted({place.file for place in evidence.places}):
         identity.update(run.sources[file].replace(b"\r\n", b"\n"))
-    return Fault(identity.hexdigest()[:16], measure_signals(evidence), evidence.ochiai, faulty).take(kept)
+    values = measure_signals(evidence).astype(np.float32)
+    return Fault(identity.hexdigest()[:16], values, evidence.ochiai, faulty).take(kept)

@@ -8,6 +8,7 @@ from sbfl_fed.spectra.spectrum import Values
 from sbfl_fed.tuning.batch import Batch
 from sbfl_fed.tuning.faults import Fault
 
+AT_A_TIME = 50  # faults, which bounds the memory that scoring takes
 DEPTH = 100  # a fault ranked below this counts as not found
 
 
@@ -21,7 +22,8 @@ def standings(batch: Batch, vectors: Values) -> tuple[Values, Values, Values]:
 
 def found_within(faults: Sequence[Fault], vector: Values) -> Values:
     """Faults × DEPTH: the chance that a faulty statement is among the first n + 1."""
-    above, tied, faulty = np.array(standings(Batch(faults), vector))[..., None]
+    batches = (Batch(faults[start : start + AT_A_TIME]) for start in range(0, len(faults), AT_A_TIME))
+    above, tied, faulty = np.hstack([standings(batch, vector) for batch in batches])[..., None]
     drawn = np.arange(DEPTH, dtype=float) - above  # how many of the tie come before this row
     missed = np.where(drawn < 0, 1, np.maximum(tied - faulty - drawn, 0) / np.maximum(tied - drawn, 1))
     return np.asarray(1 - np.cumprod(missed, axis=1), float)

@@ -12,7 +12,7 @@ from sbfl_fed.tuning.quality import standings
 from sbfl_fed.tuning.spider_monkey import Objective, minimize
 
 RADIUS = 0.25  # how far each weight may move from the gradient fit
-RIVALS = 40
+RIVALS, TRAINING_RIVALS = 40, 200  # for the search, and for a gradient fit
 EVALUATIONS = 2000
 DISTANCE_COST = 10.0  # in reciprocal ranks, for each unit of squared distance
 PERSONAL_STIFFNESS = 8.0
@@ -43,6 +43,7 @@ def search_weights(
 
 def personalise(start: Values, faults: Sequence[Fault], *, seed: int = 0) -> Values:
     """Weights near `start` that suit these faults: a gradient fit, then Spider Monkey Optimization."""
+    faults = [contenders(fault, start, TRAINING_RIVALS) for fault in faults]
     varies = np.any([np.ptp(fault.values, axis=0) > 0 for fault in faults], axis=0)
     if not varies.any():
         return start

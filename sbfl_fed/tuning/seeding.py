@@ -11,10 +11,11 @@ from tokenize import detect_encoding
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.mutation.mutants import OPERATORS, Mutant, mutants_of
 from sbfl_fed.mutation.orders import Orders
-from sbfl_fed.mutation.pool import Job, Pool, core_count
+from sbfl_fed.mutation.pool import Job, Pool
 from sbfl_fed.mutation.sites import Hints
 from sbfl_fed.mutation.worker import SLOWDOWN, Message
 from sbfl_fed.project.settings import load_settings
+from sbfl_fed.runtime import core_count
 from sbfl_fed.source.statements import parse_source
 from sbfl_fed.spectra.assembly import Assembly
 from sbfl_fed.spectra.hits import Hits, add_hits, decode_hits, line_range, lines_in

@@ -31,7 +31,7 @@ def read_fault(path: Path) -> Fault:
             check_format({"format": int(stored["format"])}, FORMAT, path)
             ochiai, faulty = stored["ochiai"].astype(float), stored["faulty"].astype(bool)
             columns = dict(zip(stored["names"].tolist(), stored["values"].T, strict=True))
-        values = np.column_stack([columns.get(name, np.zeros(len(ochiai))) for name in NAMES]).astype(float)
+        values = np.column_stack([columns.get(name, np.zeros(len(ochiai))) for name in NAMES]).astype(np.float32)
         in_range = ((values >= 0) & (values <= 1)).all() and ((ochiai > 0) & (ochiai <= 1)).all()
         if not (in_range and faulty.any() and faulty.shape == ochiai.shape == values.shape[:1]):
             raise ValueError("its numbers are out of range")

@@ -10,12 +10,11 @@ from sbfl_fed.ranking.signals import FAMILIES, NAMES
 from sbfl_fed.spectra.spectrum import Mask, Values
 from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fit_gradient
-from sbfl_fed.tuning.search import contenders, search_weights
+from sbfl_fed.tuning.search import TRAINING_RIVALS, contenders, search_weights
 
 STIFFNESS = 3.0
 TOLERANCE = 0.3
 CHANGE_STIFFNESS = 0.1
-TRAINING_RIVALS = 200
 CLOSE_RIVALS = 30
 
 # Corpora of reverted functions hold no faulty constant, which says nothing about real projects. So this
@@ -49,9 +48,11 @@ def train_weights(
     free = ~in_families("changes", "constants", "probes") & np.array([name not in without for name in NAMES])
     close = [contenders(fault, untrained, CLOSE_RIVALS) for fault in faults]
     if select:
-        free &= select_features(np.concatenate([f.values for f in close]), np.concatenate([f.faulty for f in close]))
+        free &= select_features(
+            np.concatenate([f.values for f in close], dtype=float), np.concatenate([f.faulty for f in close])
+        )
     # A signal that varies little between close rivals needs a large weight to count at all.
-    deviations = np.sqrt(np.mean([fault.values.var(axis=0) for fault in close], axis=0)) + 0.02
+    deviations = np.sqrt(np.mean([fault.values.var(axis=0, dtype=float) for fault in close], axis=0)) + 0.02
     vector = fit_gradient(faults, untrained, STIFFNESS * (deviations / 0.25) ** 1.5, free, TOLERANCE)
     if search:
         vector = search_weights(faults, vector, free)

@@ -22,7 +22,7 @@ sandbox.confine("own", [out], 60)
 def is_allowed(attempt):
     try:
         exec(attempt)
-    except (OSError, sqlite3.Error, subprocess.CalledProcessError):
+    except (OSError, ImportError, sqlite3.Error, subprocess.CalledProcessError):
         return False
     return True
 os.write(out, json.dumps([attempt for attempt in attempts if is_allowed(attempt)]).encode())
@@ -65,6 +65,8 @@ def test_only_the_probes_own_folder_can_be_changed(tmp_path, layer):
         (tmp_path / name).mkdir()
     (tmp_path / "other/file").write_text("kept")
     attempts = ALLOWED + REFUSED + ["os.chmod('other/file', 0)"] * (layer != "kernel")
+    (tmp_path / "psycopg2.py").touch()
+    attempts += ["import psycopg2"] * (layer == "audit")
     with socket.create_server(("127.0.0.1", 0)) as server:
         command = [sys.executable, "-c", SCRIPT, layer, str(server.getsockname()[1]), json.dumps(attempts)]
         assert json.loads(subprocess.check_output(command, cwd=tmp_path)) == ALLOWED

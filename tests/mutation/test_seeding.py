@@ -22,6 +22,17 @@ def test_a_seeded_fault_is_recorded_as_the_plugin_records_it(project, monkeypatc
     assert [(r.failure, run.hits(r)) for r in run.failing] == [(r.failure, real.hits(r)) for r in real.failing]
 
 
+def test_the_cases_of_one_parametrized_test_count_as_one_against_a_mutant(project, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    tests = """
+    import calc, pytest
+    @pytest.mark.parametrize("n", range(10, 40))
+    def test_add(n): assert calc.add(n, 5) == n + 5
+    """
+    [(run, _, _)] = seed_faults(project.with_calc().write({"test_calc.py": tests}).root, 1, 120, [], lambda done: None)
+    assert len(run.failing) == 30
+
+
 def test_a_project_with_no_passing_test_is_an_error(project):
     with pytest.raises(FedrakError, match="no test passed"):
         seed_faults(project.root, 3, 120, [], lambda done: None)

@@ -1,23 +1,20 @@
 """An audit: tell neighbouring data sets apart from many releases, and turn the success into a lower bound on ε."""
 
 import math
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import federation_audit
 from sbfl_fed.privacy.releases import deal, release_episodes, release_records
-
-AUDITS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "federation_audit.py"))
 
 
 @pytest.mark.parametrize("audit", ["audit_records", "audit_episodes"])
 def test_the_worst_neighbours_stay_within_epsilon_and_too_little_noise_is_caught(audit):
-    assert AUDITS[audit](1.0, trials=600, confidence=1 - 1e-6) <= 1.0
-    assert AUDITS[audit](20.0, trials=300, confidence=1 - 1e-6) > 1.0
+    assert getattr(federation_audit, audit)(1.0, trials=600, confidence=1 - 1e-6) <= 1.0
+    assert getattr(federation_audit, audit)(20.0, trials=300, confidence=1 - 1e-6) > 1.0
 
 
 def test_the_sum_gets_nine_tenths_of_epsilon_and_episodes_twice_the_noise():

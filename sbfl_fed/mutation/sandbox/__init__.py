@@ -18,6 +18,6 @@ def confine(folder: str, keep: Collection[int], seconds: float) -> Auditor:
     resources.cut_off_descriptors(keep)
     resources.limit(seconds)
     files, sockets = kernel.restrict_files(folder), kernel.restrict_sockets()
-    auditor = Auditor(folder, kernel_enforced=files and sockets)
+    auditor = Auditor(folder, kernel_files=files, kernel_sockets=sockets)
     sys.addaudithook(auditor.hook())
     return auditor

@@ -40,11 +40,17 @@ PROGRAMS += " _winapi.CreateProcess _posixsubprocess.fork_exec"
 REGISTRY = "winreg.CreateKey winreg.DeleteKey winreg.DeleteValue winreg.SetValue winreg.SaveKey winreg.LoadKey"
 
 
+# These packages connect from native code, where no audit event is raised.
+NATIVE_CLIENTS = "psycopg psycopg2 MySQLdb mariadb _mysql_connector pyodbc pymssql oracledb cx_Oracle ibm_db"
+NATIVE_CLIENTS += " adbc_driver_manager connectorx grpc pycurl zmq confluent_kafka pylibmc couchbase ldap uvloop"
+
+
 class Auditor:
     """`refused` is the last thing that it did not allow."""
 
-    def __init__(self, folder: str, *, kernel_enforced: bool) -> None:
-        self.refused, self.kernel_enforced = "", kernel_enforced
+    def __init__(self, folder: str, *, kernel_files: bool, kernel_sockets: bool) -> None:
+        self.refused = ""
+        self._kernel_files, self._kernel_sockets = kernel_files, kernel_sockets
         self._folder = normcase(join(folder, ""))
 
     def hook(self) -> Callable[[str, tuple[Any, ...]], None]:
@@ -54,7 +60,9 @@ class Auditor:
         checks |= {f"socket.{call}": self._network for call in NETWORK.split()}
         checks |= {"os.kill": self._signal, "os.killpg": self._signal}
         checks |= dict.fromkeys(REGISTRY.split(), lambda arguments: self._refuse("write to the registry"))
-        if self.kernel_enforced:
+        if not self._kernel_sockets:
+            checks["import"] = self._import
+        if self._kernel_files and self._kernel_sockets:
             checks["socket.__new__"] = self._socket
         else:
             checks |= dict.fromkeys(PROGRAMS.split(), lambda arguments: self._refuse("start a program"))
@@ -98,6 +106,12 @@ class Auditor:
         """The kernel would refuse too, but the report could not say why."""
         if arguments[1] in (AF_INET, AF_INET6):
             self._refuse("use the network")
+
+    def _import(self, arguments: tuple[Any, ...]) -> None:
+        """As an ImportError, so that code which can do without the package does."""
+        if (package := arguments[0].partition(".")[0]) in NATIVE_CLIENTS.split():
+            self.refused = f"import {package}, whose connections cannot be watched"
+            raise ModuleNotFoundError(f"a fedrak probe may not {self.refused}", name=package)
 
     def _signal(self, arguments: tuple[Any, ...]) -> None:
         pid, number = arguments
