@@ -3,7 +3,7 @@
     python benchmarks/peers.py run REALBUGS OUT [BUG...]
     python benchmarks/peers.py score REALBUGS OUT RUNS [MORE_RUNS...]
 
-The bugs are the first of each project, for the 20 projects where that bug's suite is quickest. OUT keeps
+The bugs are all those of the 20 projects whose first bug has the quickest suite. OUT keeps
 each peer's environment and every result; a result that is there is not measured again. RUNS come from
 record_bugs.py: fedrak is scored with weights trained on them without the bug's project.
 """
@@ -30,7 +30,7 @@ from sbfl_fed.spectra.store import load_run
 from script import parser_for
 from study import Study
 
-BUGS = 20
+PROJECTS = 20
 CPU_LIMIT = 60  # seconds for each process; a limit on wall time would punish a tool for a busy machine
 PEERS = {"fauxpy": "fauxpy==0.7.0", "floss": "floss==0.1.0"}
 OLDER_PYTEST = "pytest==8.4.2"  # a peer that crashes gets a second try with this
@@ -96,7 +96,8 @@ TOOLS = {
 
 def chosen_bugs(bugs: RealBugs) -> list[Bug]:
     firsts = {bug["project"]: bug for bug in reversed(bugs.select())}
-    return sorted(firsts.values(), key=lambda bug: (bug["seconds"], bug["id"]))[:BUGS]
+    quickest = sorted(firsts.values(), key=lambda bug: (bug["seconds"], bug["id"]))[:PROJECTS]
+    return bugs.select([bug["project"] for bug in quickest])
 
 
 def peer_python(name: str, out: Path) -> Path:

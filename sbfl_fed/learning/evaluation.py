@@ -96,12 +96,13 @@ def evaluate_table(
     return summarise(table.source, notes, trials)
 
 
-def evaluate_repository(model: Model, repository: Repository, design: Design, progress: Progress) -> Evaluation:
+def evaluate_repository(
+    model: Model, repository: Repository, tables: Sequence[Table], design: Design, progress: Progress
+) -> Evaluation:
     """Predicts each of the last few years from what was known when it began."""
-    seen = PurePath(repository.name).stem in model.trained_on.values()
-    model, notes = unseen_model(
-        model, seen or repository.labelled().fingerprint in model.trained_on, (), design, progress
-    )
+    latest = repository.labelled()
+    seen = PurePath(repository.name).stem in model.trained_on.values() or latest.fingerprint in model.trained_on
+    model, notes = unseen_model(model, seen, other_projects(latest, tables), design, progress)
     trials, days, end = [], [], repository.head
     for done in range(TEST_WINDOWS):
         progress(f"Scoring {repository.name}", done, TEST_WINDOWS)
@@ -133,6 +134,6 @@ def evaluate_all(
     return [
         evaluate_table(model, source, other_projects(source, tables), design, progress)
         if isinstance(source, Table)
-        else evaluate_repository(model, source, design, progress)
+        else evaluate_repository(model, source, tables, design, progress)
         for source in sources
     ]

@@ -1,38 +1,20 @@
-"""Size, complexity and Halstead metrics of Python files, which are parsed and never run."""
+"""Size, complexity and Halstead metrics of one Python file, which is parsed and never run."""
 
 import ast
 import math
-import signal
 import warnings
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from collections.abc import Iterator
 
 from radon.metrics import halstead_visitor_report
 from radon.visitors import ComplexityVisitor, HalsteadVisitor
 
-from sbfl_fed.runtime import core_count
 from sbfl_fed.source.statements import BLOCKS
 
 MAX_BYTES = 2_000_000  # larger files are data, and only their lines are counted
-BYTES_FOR_A_WORKER, MAX_WORKERS = 500_000, 16
 CODE_METRICS = (
     *("loc", "comment_lines", "blank_lines", "statements", "functions", "imports"),
     *("cyclomatic_complexity", "max_complexity", "halstead_volume", "halstead_difficulty", "halstead_effort"),
 )
-
-
-def measure_all(sources: Sequence[bytes]) -> Iterator[list[float]]:
-    """On several cores, where there is enough code to repay starting them."""
-    workers = min(core_count(), sum(map(len, sources)) // BYTES_FOR_A_WORKER, MAX_WORKERS)
-    if workers < 2:
-        yield from map(code_metrics, sources)
-        return
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN))
-    try:
-        yield from pool.map(code_metrics, sources, chunksize=4)
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def code_metrics(source: bytes) -> list[float]:

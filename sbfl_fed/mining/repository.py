@@ -20,7 +20,7 @@ from sbfl_fed.mining.activity import (
     history_metrics,
     is_product,
 )
-from sbfl_fed.mining.code import CODE_METRICS, measure_all
+from sbfl_fed.mining.code import CODE_METRICS, code_metrics
 from sbfl_fed.mining.history import History, read_history
 from sbfl_fed.progress import Progress, unreported
 from sbfl_fed.project.git import contents_of, files_at
@@ -154,8 +154,8 @@ class Repository:
 
     def measure(self, blobs: Sequence[str], stage: str) -> None:
         new = [blob for blob in dict.fromkeys(blobs) if blob not in self.measured]
-        for done, (blob, metrics) in enumerate(zip(new, measure_all(contents_of(self.folder, new)), strict=True), 1):
-            self.measured[blob] = metrics
+        for done, (blob, source) in enumerate(zip(new, contents_of(self.folder, new), strict=True), 1):
+            self.measured[blob] = code_metrics(source)
             self.progress(stage, done, len(new))
 
 

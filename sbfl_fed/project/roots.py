@@ -23,7 +23,8 @@ def project_root(start: Path) -> Path:
 
 
 def state_around(start: Path) -> State:
-    return State(project_root(start))
+    """Unlike `project_root`, it does not move when pytest runs higher up, so a privacy ledger stays in use."""
+    return State(find_root(start))
 
 
 def repository_top(start: Path) -> Path | None:

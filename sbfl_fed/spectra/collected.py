@@ -7,8 +7,8 @@ are followed by name, and only into lines that did run at import.
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, partial
 
 from sbfl_fed.source.functions import DEFINITION, function_lines
 from sbfl_fed.source.statements import DEFINITIONS, Statement, parse_source, split_lines
@@ -29,6 +29,7 @@ Key = tuple[str, Statement]
 def readers_of_collected(run: Run, failing: Iterable[Result]) -> dict[Key, Readers]:
     """The statements that made, at collection, what the `failing` tests use. Every test that uses it reads them."""
     calls, found = _Calls(run), defaultdict[Key, Readers](lambda: Readers({}, set()))
+    assignments, users = cache(_assignments), cache(partial(_tests_by_name, run))
     followed: set[tuple[str, str]] = set()
     for file, line in sorted({(test.file, test.line) for test in failing})[:MAX_TEST_FUNCTIONS]:
         source = run.test_sources.get(file, b"")
@@ -37,10 +38,9 @@ def readers_of_collected(run: Run, failing: Iterable[Result]) -> dict[Key, Reade
         for key in calls.run_by("\n".join(decorators)):
             found[key].tests.add((file, line))
         for name in _top_level_names(source).intersection(IDENTIFIER.findall("\n".join(lines))):
-            if (file, name) not in followed and (keys := calls.run_by(_assignments(source, name))):
-                users = set(_tests_naming(run, file, name))
+            if (file, name) not in followed and (keys := calls.run_by(assignments(source)[name])):
                 for key in keys:
-                    found[key].tests.update(users)
+                    found[key].tests.update(users(file)[name])
             followed.add((file, name))
     return found
 
@@ -83,14 +83,20 @@ def _top_level_names(source: bytes) -> frozenset[str]:
     return frozenset(name.decode() for name in TOP_LEVEL_NAME.findall(source))
 
 
-def _assignments(source: bytes, name: str) -> str:
-    file = parse_source(source)
-    texts = (file.text(s) for s in file.statements if not s.scope and isinstance(s.node, ast.Assign | ast.AnnAssign))
-    return "\n".join(text for text in texts if IDENTIFIER.findall(text)[:1] == [name])
+def _assignments(source: bytes) -> defaultdict[str, str]:
+    """The text of a file's top-level assignments, by the name that they set."""
+    file, texts = parse_source(source), defaultdict[str, str](str)
+    for statement in file.statements:
+        is_assignment = not statement.scope and isinstance(statement.node, ast.Assign | ast.AnnAssign)
+        if is_assignment and (name := IDENTIFIER.search(text := file.text(statement))):
+            texts[name[0]] += f"{text}\n"
+    return texts
 
 
-def _tests_naming(run: Run, file: str, name: str) -> Iterator[tuple[str, int]]:
-    lines = split_lines(run.test_sources[file])
+def _tests_by_name(run: Run, file: str) -> defaultdict[str, list[tuple[str, int]]]:
+    """The test functions of a file that mention each name."""
+    lines, tests = split_lines(run.test_sources[file]), defaultdict[str, list[tuple[str, int]]](list)
     for line in {result.line for result in run.results if result.file == file}:
-        if name in IDENTIFIER.findall("\n".join(function_lines(lines, line))):
-            yield file, line
+        for name in set(IDENTIFIER.findall("\n".join(function_lines(lines, line)))):
+            tests[name].append((file, line))
+    return tests

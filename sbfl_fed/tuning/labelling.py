@@ -57,5 +57,5 @@ def _meant(edit: Edit, line: int) -> Statement | None:
         if in_editor in (written := edit.new.statements[hunk.new.start : hunk.new.stop]):
             if replaced := edit.old.statements[hunk.old.start : hunk.old.stop]:
                 return replaced[min(written.index(in_editor), len(replaced) - 1)]
-            return edit.old.statements[min(hunk.old.start, len(edit.old.statements) - 1)]
+            return next(reversed(edit.old.statements[: hunk.old.start + 1]), None)  # beside the gap that was filled
     return as_reported

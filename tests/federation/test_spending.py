@@ -11,11 +11,12 @@ import pytest
 
 from defect_samples import repo_with_a_hot_spot
 from federation.teams import METRICS, join, keep_faults, write_table
+from sbfl_fed.federation.arrays import to_lists
 from sbfl_fed.federation.member.spending import Spending
 from sbfl_fed.federation.models import MODELS
 from sbfl_fed.federation.models.defect import Rows
 from sbfl_fed.federation.models.interface import Sources, held_back
-from sbfl_fed.federation.protocol import Turns
+from sbfl_fed.federation.protocol import TeamModel, Turns
 from sbfl_fed.privacy.ledger import Account, Ledger, mark_records
 from sbfl_fed.project.state import State
 from sbfl_fed.tables.reading import read_table
@@ -90,13 +91,21 @@ def test_leaving_out_a_flag_never_sends_more_than_the_last_visit_did(server, fed
     [lambda name: name.replace("/", "\\"), "./{}".format, "/home/ci/{}".format, None],
     ids=["windows", "dot", "absolute", "unnamed"],
 )
-def test_a_table_exported_with_other_paths_or_none_is_not_released_again(tmp_path, rename):
+def test_a_table_exported_with_other_paths_or_none_releases_no_spent_or_held_back_row(tmp_path, rename):
     table = read_table(write_table(tmp_path / "t.csv", 14, 40, (*METRICS, "ca", "ce"), prefix="shop/module"))
     again = replace(table, names=np.array(list(map(rename or str, table.names))), named=bool(rename))
     for first, second in ((table, again), (again, table)):
-        account = Account()
-        account.spend(Rows.of(first, 0).identities.ravel())
-        assert not account.unspent(Rows.of(second, 0).identities, "team").any()
+        spending = Spending(Ledger(tmp_path / "ledger", {}), MODELS["defect"], "team", bytes(32))
+        offered = TeamModel(version=0, weights=to_lists(spending.model.start()), waiting_for=1)
+        spending.spend(spending.draft(Rows.of(first, 0), offered, 0, 4.2))
+        assert not spending.sendable(Rows.of(second, 0)).any()
+
+
+def test_the_ledger_stays_in_use_when_pytest_runs_in_a_folder_above(server, project, fedrak):
+    inner = project.with_calc().write({"inner/pyproject.toml": ""}).root / "inner"
+    join(server.invite(), inner, write_table(inner / "t.csv", 15))
+    project.run()
+    assert "no new rows" in fedrak("join", "--dry-run", cwd=inner).stderr
 
 
 def test_a_module_that_git_saw_renamed_is_not_released_again(tmp_path):

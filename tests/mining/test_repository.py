@@ -5,7 +5,6 @@ import pytest
 
 from defect_samples import Repo, module_text, repo_with_a_hot_spot
 from sbfl_fed.errors import InputError
-from sbfl_fed.mining import code
 from sbfl_fed.mining.code import CODE_METRICS, code_metrics
 from sbfl_fed.mining.history import describes_fix
 from sbfl_fed.mining.repository import open_repository
@@ -139,12 +138,3 @@ def test_a_file_that_cannot_be_analysed_keeps_its_line_count(source):
     loc, *_, last = code_metrics(source)
     assert loc == 1
     assert math.isnan(last)
-
-
-def test_several_cores_measure_what_one_does(monkeypatch):
-    sources = [module_text("f", size).encode() for size in range(1, 20)]
-    alone = list(code.measure_all(sources))
-    monkeypatch.setattr(code, "BYTES_FOR_A_WORKER", 1)
-    monkeypatch.setattr(code, "core_count", lambda: 2)
-    assert list(code.measure_all(sources)) == alone
-    assert [row[code.CODE_METRICS.index("functions")] for row in alone] == list(range(1, 20))

@@ -21,11 +21,12 @@ def confirm(
       fedrak confirm shop/pricing.py:21
     """
     with ranking():
-        from sbfl_fed.project.roots import state_around
+        from sbfl_fed.project.roots import project_root
+        from sbfl_fed.project.state import State
         from sbfl_fed.tuning.labelling import confirm_fault
         from sbfl_fed.tuning.store import stored_faults
 
-        state = state_around(Path.cwd())
+        state = State(project_root(Path.cwd()))
         place, code, edited = confirm_fault(state, location, Path.cwd())
     typer.echo(printable(f"Recorded {place.file}:{place.line}: {code}"))
     if edited:

@@ -23,12 +23,13 @@ def tune(
       fedrak tune
       fedrak tune --seconds 300 -- tests/unit
     """
-    from sbfl_fed.project.roots import state_around
+    from sbfl_fed.project.roots import project_root
+    from sbfl_fed.project.state import State
     from sbfl_fed.ranking.weights import project_weights
     from sbfl_fed.tuning.project import tune_project
     from sbfl_fed.wording import plural
 
-    state = state_around(Path.cwd())
+    state = State(project_root(Path.cwd()))
     if reset:
         state.ranking_weights.unlink(missing_ok=True)
         typer.echo("The shipped weights are in use.")

@@ -77,6 +77,8 @@ class Spending:
 
     def draft(self, records: Records, offered: TeamModel, turn: int, epsilon: float) -> Pending | None:
         """The release that the records allow now. Without privacy, old ones take part again in each version."""
+        if not self.model.shares_marks:  # under another name, a held-back row could fall on the other side
+            self.account.spend(records.identities[:, held_back(records.marks)])
         again = math.isinf(epsilon) and self.account.versions.get(self.team) != offered.version
         chosen = ~held_back(records.marks) if again else self.sendable(records)
         if chosen.sum() < self.model.fewest:

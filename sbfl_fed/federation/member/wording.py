@@ -14,7 +14,7 @@ def describe_release(model: FederatedModel, pending: Pending) -> str:
 def explain_no_release(spending: Spending, records: Records, presumed: int) -> str:
     model, held, new = spending.model, held_back(records.marks), int(spending.sendable(records).sum())
     if presumed:
-        why = f"another machine of this member may have spent these {model.noun}s; later ones will be sent"
+        why = f"another machine of this member may have spent these {model.noun}s; any added to them will be sent"
         why += ". Give every machine the same invite" if model.shares_marks else " if .fedrak/ is kept"
     elif new:
         why = f"{plural(new, f'new {model.noun}')} so far, and a release takes {model.fewest}"
