@@ -4,7 +4,7 @@ import numpy as np
 
 from sbfl_fed.ranking.evidence import Evidence
 from sbfl_fed.ranking.formulas import Counts
-from sbfl_fed.ranking.groups import group_failures
+from sbfl_fed.ranking.groups import group_failures, join_by_edits
 from sbfl_fed.spectra.recording import Recording
 from sbfl_fed.spectra.spectrum import Mask, Spectrum
 
@@ -18,7 +18,11 @@ class Contrast:
         self.total_passed = int((~self.failing).sum())
 
     def causes(self) -> list[Mask]:
-        return group_failures(self.failing_coverage, self.failing, self.passed)
+        groups = group_failures(self.failing_coverage, self.failing, self.passed)
+        if len(groups) < 2 or not (self._recording and (changed := self._recording.run.changed)):
+            return groups
+        edited = np.array([changed.get(place.file, 0) >> place.line & 1 for place in self._spectrum.places], bool)
+        return join_by_edits(self.failing_coverage, groups, edited)
 
     def evidence(self, tests: Mask | None = None) -> Evidence:
         """For some of the failing tests, or by default for all."""

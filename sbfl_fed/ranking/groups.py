@@ -55,6 +55,16 @@ def _rejoin(failing: Coverage, groups: list[Mask], passed: Values, total_passed:
     return [union, *(group for group, is_joined in zip(groups, together, strict=True) if not is_joined)]
 
 
+def join_by_edits(failing: Coverage, groups: list[Mask], edited: Mask) -> list[Mask]:
+    """One edit to code that much depends on breaks tests all over. Groups that ran just the same edits are one."""
+    joined: dict[bytes | int, Mask] = {}
+    for number, group in enumerate(groups):
+        shared = edited & (failing.only(group).counts() == group.sum())
+        key = shared.tobytes() if shared.any() else number
+        joined[key] = joined[key] | group if key in joined else group
+    return sorted(joined.values(), key=lambda group: -int(group.sum()))
+
+
 def merge_groups(whole: Evidence, groups: Sequence[Scored]) -> Scored:
     """One list for all the failures, in which each statement stands as it does in the group that suspects it most."""
     owners, positions = np.zeros((2, len(whole)), np.intp)

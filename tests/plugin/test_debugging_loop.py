@@ -93,3 +93,27 @@ def test_any_state_of_git_is_fine(project, state, tmp_path):
     run = project.run(env={"PATH": ""} if state == "no git program" else None)
     assert run.first == ("calc.py", 6)
     assert recent(project) == ({}, "")
+
+
+def test_one_edit_that_breaks_tests_all_over_is_one_cause_and_two_edits_are_two(project):
+    source = """
+    def scale(n):
+        return n * 1
+    def left(n):
+        return scale(n) + 0
+    def right(n):
+        return scale(n) - 0
+    """
+    tests = """
+    import app, pytest
+    def test_left(): assert app.left(1) == 1
+    def test_right(): assert app.right(1) == 1
+    @pytest.mark.parametrize("case", range(30))
+    def test_zero(case): assert app.scale(0) == 0
+    """
+    project.write({"app.py": source, "test_app.py": tests}).run()
+    project.edit("app.py", "n * 1", "n * 2")
+    run = project.run()
+    assert (len(run.report["groups"]), run.first) == (1, ("app.py", 2))
+    project.write({"app.py": source.replace("+ 0", "+ 1").replace("- 0", "- 1")})
+    assert len(project.run().report["groups"]) == 2
