@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+IF_CACHED = "If an earlier test cached its result, `pytest --fedrak --lf` lets the failing tests run it themselves."
 
 
 def printable(text: str) -> str:

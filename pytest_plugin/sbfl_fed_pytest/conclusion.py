@@ -93,7 +93,10 @@ class Conclusion:
                 from sbfl_fed.tuning.labelling import learn_from_fix
 
                 if learn_from_fix(self._state, red, fix):
-                    self._remarks.append(f"Learned from the fix in {min(fix.statements)[0]}.")
+                    file, line = min(fix.statements)
+                    self._remarks.append(
+                        f"Learned from the fix at {file}:{line}. If the fault was elsewhere, use `fedrak confirm`."
+                    )
 
     def _rank(self, run: Run) -> Ranking:
         with self._numpy():

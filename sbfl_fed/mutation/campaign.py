@@ -100,11 +100,12 @@ class Campaign:
         self._costs[index] += reply["seconds"] * 20  # a mutant that hangs counts as several
         if not (effects := reply["effects"]):
             return
-        facts = effects, reply["kept"], reply["broke"], round(reply["seconds"], 4)
-        self.probes.append(probe := Probe(*target.place[:2], mutant.operator, number, *facts))
+        cured = [test for test in failing if effects.get(test) == Effect.CURED]
+        change = mutant.in_words() if cured else ""
+        facts = effects, reply["kept"], reply["broke"], round(reply["seconds"], 4), change
+        self.probes.append(probe := Probe(target.place.file, target.place.line, mutant.operator, number, *facts))
         target.probes.append(probe)
         self._odds[index] = target.share * _factor(target.probes)
-        cured = [test for test in failing if effects.get(test) == Effect.CURED]
         if cured == failing and not probe.broke and OPERATORS[mutant.operator].plausible:
             self._hopefuls.append((index, mutant))
 

@@ -8,13 +8,16 @@ from typing import NamedTuple
 from sbfl_fed.mutation import expressions, flow
 from sbfl_fed.mutation.sites import Edit, Hints, Site
 from sbfl_fed.source.statements import DEFINITIONS, SourceFile, Statement
+from sbfl_fed.wording import shorten
 
 MAX_PER_OPERATOR = 8
+MAX_QUOTED = 50
 
 
 class Operator(NamedTuple):
     edits: Callable[[Site], Iterator[Edit]]
     plausible: bool = True  # whether someone might write its edits, so that they can be leads or seeded faults
+    words: str = ""  # for edits whose text would say nothing to a reader
 
 
 OPERATORS = {
@@ -33,8 +36,8 @@ OPERATORS = {
     "variable": Operator(expressions.variables),
     "result": Operator(flow.results),
     "conversion": Operator(flow.conversions),
-    "switch": Operator(flow.switches, plausible=False),
-    "answer": Operator(flow.answers, plausible=False),
+    "switch": Operator(flow.switches, plausible=False, words="inverting its condition once"),
+    "answer": Operator(flow.answers, plausible=False, words="returning just what the test expects"),
     "exit": Operator(flow.exits),
 }
 
@@ -75,6 +78,15 @@ class Mutant(NamedTuple):
         if self.edit.start == self.edit.end:
             return "", textwrap.dedent(self.edit.text).rstrip()
         return textwrap.dedent("\n".join(self.source.lines[first - 1 : last])), textwrap.dedent(self.lines(first, last))
+
+    def in_words(self) -> str:
+        if words := OPERATORS[self.operator].words:
+            return words
+        (top, start), (bottom, end), text = self.edit
+        lines = self.source.lines[top - 1 : bottom]
+        lines[-1] = lines[-1][:end]
+        old, new = (shorten(" ".join(code.split()), MAX_QUOTED) for code in ("\n".join(lines)[start:], text))
+        return f"`{new}` in place of `{old}`" if old and new else f"adding `{new}`" if new else f"removing `{old}`"
 
     def patch(self) -> Patch:
         chain = _functions_around(self.statement)

@@ -91,5 +91,5 @@ class _Explanation:
     def _describe(self, position: int, index: int) -> str:
         text = SIGNALS[index].describe(self._evidence, position)
         if self._effects[position, index] * self._vector[index] < 0:
-            text = f"{'more' if self._values[position, index] else 'only'} true of other suspects: {text}"
+            text = f"{'truer of other suspects' if self._values[position, index] else 'not true here'}: {text}"
         return f"for its reader, {text}" if self._values[position, CONSTANT] and INHERITED[index] else text

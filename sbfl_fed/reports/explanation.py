@@ -7,13 +7,14 @@ from sbfl_fed.reports.console import Console, Line, clip
 from sbfl_fed.reports.phrases import coverage_phrase, rerun_command
 from sbfl_fed.reports.terminal import BAR_CELLS, bar, bullets, excerpt, footer, heading
 from sbfl_fed.results import Contribution, Place, Ranking, Suspect, Verdict
-from sbfl_fed.wording import first_line, plural
+from sbfl_fed.wording import IF_CACHED, plural
 
 TITLE = "fedrak: why this statement"
 CONTEXT_BEFORE, CONTEXT_AFTER = 5, 3
 MAX_STATEMENT_LINES = 20
 MAX_SIGNALS = 12
 MAX_TESTS = 10
+MAX_MESSAGE_LINES = 3
 INDENT = 3
 
 
@@ -43,7 +44,7 @@ def render_unranked(
             console.rule(TITLE),
             [(console.location(place), "bold cyan")],
             *_context(ranking, place, console),
-            *console.wrap("No failing test ran this line, so it is not a suspect."),
+            *console.wrap(f"No failing test ran this line, so it is not a suspect. {IF_CACHED * bool(passing)}"),
             [],
             *_tests(passing, console, in_full),
             *footer(ranking._replace(leads=()), console),
@@ -104,8 +105,8 @@ def _tests(tests: Sequence[Verdict], console: Console, in_full: bool) -> Iterato
         shown = listed if in_full else listed[:MAX_TESTS]
         for test in shown:
             yield [(" " * INDENT + test.id, "")]
-            if test.message:
-                yield [(" " * 2 * INDENT + clip(first_line(test.message), console.width - 2 * INDENT), "dim")]
+            for text in [text for text in test.message.splitlines() if text.strip()][:MAX_MESSAGE_LINES]:
+                yield [(" " * 2 * INDENT + clip(text, console.width - 2 * INDENT), "dim")]
         if len(listed) > len(shown):
             yield from console.wrap(f"… and {len(listed) - len(shown):,} more; --all lists them", INDENT, "dim")
         yield []

@@ -34,5 +34,4 @@ def strings_in(text: str) -> set[str]:
 
 def spelling(stem: str, text: str) -> str:
     """The first word of `text` with this stem."""
-    match = re.search(rf"{re.escape(stem)}(?:ing|ed|es|e|s)?", text.lower())
-    return match[0] if match else stem
+    return next((part.lower() for part in PART.findall(text) if ENDING.sub("", part.lower()) == stem), stem)

@@ -33,6 +33,7 @@ class Probe(NamedTuple):
     kept: int  # passing tests that still passed
     broke: int
     seconds: float  # of processor time
+    change: str = ""  # in words, if it cured a test
 
 
 class Sample(NamedTuple):

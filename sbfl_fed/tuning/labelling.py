@@ -15,6 +15,7 @@ from sbfl_fed.spectra.run import Run
 from sbfl_fed.spectra.store import load_run
 from sbfl_fed.tuning.faults import fault_from_run
 from sbfl_fed.tuning.store import keep_fault
+from sbfl_fed.wording import IF_CACHED
 
 
 def learn_from_fix(state: State, red: Run, fix: Fix) -> bool:
@@ -45,7 +46,9 @@ def confirm_fault(state: State, location: str, start: Path) -> Confirmed:
     tests = [test.id for test in red.failing if red.hits(test).get(file, 0) & lines]
     fault = fault_from_run(red._replace(probes={}), place.__eq__, tests)
     if fault is None:
-        raise InputError(f"no failing test ran {file}:{line}. If code was missing, give the statement beside the gap.")
+        raise InputError(
+            f"no failing test ran {file}:{line}. If code was missing, give the statement beside the gap. {IF_CACHED}"
+        )
     keep_fault(state, fault)
     return Confirmed(place, source.lines[place.line - 1].strip(), now != then)
 

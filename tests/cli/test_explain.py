@@ -39,6 +39,14 @@ def test_a_line_that_only_passing_tests_ran_lists_them(fedrak):
     assert "1 passing test ran it\n   tests/test_checkout.py::test_ten_of_a_kind_are_cheaper\n" in text
 
 
+def test_a_cached_line_comes_with_a_way_to_rank_it_that_works(fedrak, project):
+    source = "import functools\n@functools.cache\ndef rate():\n    return 3\ndef tax(n):\n    return n * rate()\n"
+    tests = "from taxes import tax\ndef test_zero(): assert tax(0) == 0\ndef test_one(): assert tax(1) == 2\n"
+    project.write({"taxes.py": source, "test_taxes.py": tests}).run()
+    assert "`pytest --fedrak --lf`" in " ".join(fedrak("explain", "taxes.py:4", cwd=project.root).stdout.split())
+    assert ("taxes.py", 4) in project.run("--lf").spectrum
+
+
 def test_other_inputs_are_explained_too_with_all_their_tests(fedrak):
     text = fedrak("explain", "cart.py:7", ".coverage", "--junit", "junit.xml", "--all").stdout
     assert text.count("\n   tests/test_checkout.py::") == 14

@@ -23,7 +23,7 @@ def test_a_small_fix_becomes_a_known_fault_once(red, selection):
     red.edit("calc.py", "n * 2", "n / 2")
     fixed = red.run(*selection)
     assert [line for line in fixed.out.splitlines() if line.startswith("fedrak")] == [
-        "fedrak: Learned from the fix in calc.py."
+        "fedrak: Learned from the fix at calc.py:6. If the fault was elsewhere, use `fedrak confirm`."
     ]
     assert "fedrak:" not in red.run().out
     assert labels(red) == [[False, True]]

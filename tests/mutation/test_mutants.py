@@ -47,6 +47,13 @@ def test_operators(body, operator, after):
     assert (operator, after) in variants(body)
 
 
+def test_a_mutant_is_put_into_words():
+    source = parse_source(b"def f(a, b):\n    return g(a,\n      b - 1)\n")
+    said = {mutant.in_words() for mutant in mutants_of("f.py", source, source.statements[1], HINTS)}
+    assert "returning just what the test expects" in said
+    assert {"`b + 1` in place of `b - 1`", "adding `if b < 0: raise KeyError('f')`"} <= said
+
+
 def test_nearly_every_mutant_of_real_code_is_valid_python():
     source = parse_source(Path(argparse.__file__).read_bytes())
     mutants = [each for at in source.statements[::9] for each in mutants_of("f.py", source, at, HINTS)]

@@ -75,6 +75,13 @@ def test_a_mutant_that_breaks_a_passing_test_or_leaves_a_failure_is_no_lead(pric
     assert diffs(prices.run(*DEEP)) == []
 
 
+def test_a_cure_that_is_no_lead_is_named_with_its_harm(prices, fedrak):
+    prices.write({"test_old.py": "from prices import price\ndef test_old():\n    assert price(4, 4) == 13\n"})
+    prices.run(*DEEP)
+    said = " ".join(fedrak("explain", "prices.py:4", "--all", cwd=prices.root).stdout.split())
+    assert "`gross + fee` in place of `gross - fee` makes a failing test pass (it breaks 1 passing test)" in said
+
+
 def test_a_missing_check_gets_a_guard(project):
     tests = """
     import pytest

@@ -91,6 +91,32 @@ def test_every_signal_is_scaled_named_once_and_has_words(run):
     assert all(signal.describe(evidence, 0) for signal in SIGNALS)
 
 
+def test_shared_words_are_the_failures_own_and_not_pytests(project):
+    source = """
+    def rows(count):
+        full_output = [f"{n}" * 9 for n in range(count)]
+        path = "-".join(full_output)
+        return dict(enumerate(path.split("-")))
+    """
+    tests = """
+    from pathlib import Path
+    from table import rows
+    def test_many():
+        where = Path("-")
+        assert rows(30) == {n: where.name for n in range(30)}
+    """
+    project.write({"table.py": source, "test_table.py": tests}).run(env={"CI": "", "BUILD_NUMBER": ""})
+    run = load_run(project.root / ".fedrak/last-run.zip")
+    assert "Full output truncated" in run.failing[0].failure.message
+    short = run.failing[0].failure._replace(message="assert {} == {}\n  ...Full output truncated (9 lines hidden)")
+    recording = build_recording(run._replace(results=[run.failing[0]._replace(failure=short)]))
+    evidence = Contrast(recording.spectrum, recording).evidence()
+    words, punctuation = (SIGNALS[NAMES.index(name)] for name in ("message_in_statement", "shares_punctuation"))
+    assert words.measure(evidence)[0] == 0
+    assert words.describe(evidence, 1) == 'it shares "path" with the type of a value in the test'
+    assert punctuation.describe(evidence, 1) == "its strings share `-` with the test's input"
+
+
 def test_a_recent_edit_decides_a_close_call_but_does_not_bury_a_strong_suspect(run):
     edited = run._replace(changed={"text.py": 1 << 2}, changed_since="v1")
     [first] = rank_run(edited, tests=SLUG).suspects.top(1)

@@ -6,7 +6,7 @@ from sbfl_fed.source.edits import compare
 from sbfl_fed.source.functions import function_lines
 from sbfl_fed.source.slices import slice_test
 from sbfl_fed.source.statements import SourceFile
-from sbfl_fed.source.words import words_in
+from sbfl_fed.source.words import spelling, words_in
 
 SAMPLE = b'''\
 class Cart:
@@ -75,6 +75,11 @@ def test_an_insertion_marks_its_neighbours_in_the_old_version():
 
 def test_spellings_of_a_name_give_the_same_words():
     assert words_in("parseHTTPHeaders") == words_in("test_parsing_http_header") == {"pars", "http", "header"}
+
+
+def test_a_stem_is_spelt_as_one_whole_word():
+    assert spelling("validation", "raise ValidationError") == "validation"
+    assert spelling("pars", "sparse = parsingTable") == "parsing"
 
 
 def test_a_test_is_sliced_from_its_failing_line():

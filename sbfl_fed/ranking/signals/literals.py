@@ -8,6 +8,7 @@ from sbfl_fed.ranking.signals.signal import Signal
 from sbfl_fed.source.words import strings_in
 from sbfl_fed.spectra.spectrum import Values
 
+MAX_MARKS_NAMED = 4
 PUNCTUATION = re.compile(r"[^\w\s]")
 COMPARISON = re.compile(r"(?:\w+: )?(?:assert )?(.{0,200}?) (?:==|!=|in) (.{0,200})")
 
@@ -17,13 +18,26 @@ def _strings(evidence: Evidence) -> dict[int, set[str]]:
     return {position: strings_in(text) for position, text in quoted}
 
 
+def _marks(test: FailingTest) -> set[str]:
+    return set(PUNCTUATION.findall("".join(strings_in(test.code)) + test.parameters.replace("-", "")))
+
+
 def shares_punctuation(evidence: Evidence) -> Values:
     def shares(test: FailingTest) -> Values:
-        marks = set(PUNCTUATION.findall("".join(strings_in(test.code)) + test.parameters.replace("-", "")))
-        strings = evidence.shared(_strings)
+        marks, strings = _marks(test), evidence.shared(_strings)
         return evidence.flagged([position for position in strings if not marks.isdisjoint("".join(strings[position]))])
 
     return evidence.over_failures(shares)
+
+
+def _all_marks(evidence: Evidence) -> set[str]:
+    return {mark for test in evidence.failures for mark in _marks(test)}
+
+
+def _punctuation(evidence: Evidence, position: int) -> str:
+    marks = evidence.shared(_all_marks).intersection("".join(evidence.shared(_strings).get(position, ())))
+    which = f"`{' '.join(sorted(marks)[:MAX_MARKS_NAMED])}`" if marks else "punctuation"
+    return f"its strings share {which} with the test's input"
 
 
 def in_the_difference(evidence: Evidence) -> Values:
@@ -46,6 +60,6 @@ def _difference(message: str) -> str:
 
 
 SIGNALS = [
-    Signal("shares_punctuation", shares_punctuation, "it handles punctuation that the test's input has"),
+    Signal("shares_punctuation", shares_punctuation, _punctuation),
     Signal("in_the_difference", in_the_difference, "one of its strings is where actual and expected differ"),
 ]

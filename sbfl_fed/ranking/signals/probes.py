@@ -10,6 +10,7 @@ from sbfl_fed.ranking.evidence import Evidence
 from sbfl_fed.ranking.signals.signal import Signal
 from sbfl_fed.spectra.probes import Effect, Findings, Probe, Sample
 from sbfl_fed.spectra.spectrum import Values
+from sbfl_fed.wording import plural
 
 # These force the failing test's path or answer, which works at many places besides the fault.
 FORCING = ("condition", "switch", "answer", "exit", "guard")
@@ -17,6 +18,7 @@ REPAIRS = ("comparison", "logic", "exception", "argument", "conversion", "clause
 MENDING = (Effect.LATER, Effect.CLOSER, Effect.AIMED, Effect.QUIETED)
 
 Measure = Callable[[Evidence], Values]
+Quality = Callable[[Probe], float]
 
 
 class Seen(NamedTuple):
@@ -51,11 +53,11 @@ def _of_mutants(summary: Callable[[Sequence[Probe]], float]) -> Measure:
     return measure
 
 
-def _best(quality: Callable[[Probe], float]) -> Measure:
+def _best(quality: Quality) -> Measure:
     return _of_mutants(lambda probes: max(map(quality, probes)))
 
 
-def _usual(quality: Callable[[Probe], float]) -> Measure:
+def _usual(quality: Quality) -> Measure:
     """One more mutant is counted than was tried, so that a few say less than many."""
     return _of_mutants(lambda probes: sum(map(quality, probes)) / (len(probes) + 1))
 
@@ -104,8 +106,8 @@ def _at_branch(measure: Measure) -> Measure:
     return lambda evidence: evidence.shared(measure) * evidence.each(lambda s: isinstance(s.node, ast.If | ast.While))
 
 
-def _clean_cure_by(*operators: str) -> Measure:
-    return _best(lambda probe: _cures_cleanly(probe) and probe.operator in operators)
+def _clean_cure_by(*operators: str) -> Quality:
+    return lambda probe: _cures_cleanly(probe) and probe.operator in operators
 
 
 def _cure_inside(evidence: Evidence) -> Values:
@@ -144,24 +146,35 @@ def _oddity(evidence: Evidence, position: int) -> str:
     return f"`{conditions[0]}` here in a failing test, and in none of {sample.passing} passing that were watched"
 
 
+def _curing(name: str, quality: Quality, more: str = "", adjust: Callable[[Measure], Measure] | None = None) -> Signal:
+    """Its words name the best cure, so that a reader can judge it even where it is no lead."""
+
+    def describe(evidence: Evidence, position: int) -> str:
+        cures = filter(quality, evidence.shared(_seen).probes.get(position, ()))
+        best = max(cures, key=lambda probe: (quality(probe), -probe.broke, bool(probe.change)), default=None)
+        harm = f" (it breaks {plural(best.broke, 'passing test')})" if best and best.broke else ""
+        return f"{(best and best.change) or 'a mutant of it'} makes a failing test pass{more}{harm}"
+
+    return Signal(name, adjust(_best(quality)) if adjust else _best(quality), describe)
+
+
 cure = _best(_cures)
 selective = _best(lambda p: (1 - _share(p, Effect.SAME)) * (not p.broke) * p.kept / (p.kept + 1))
 
-CURES = "a mutant of it makes a failing test pass"
 SPARES = "spares the passing tests most like it"
 
 SIGNALS = [
     Signal("probed", _best(lambda probe: 1), "it was probed with mutants", is_reason=False),
-    Signal("cure", cure, CURES),
-    Signal("scarce_cure", _scarce(cure), f"{CURES}, as at few other statements"),
-    Signal("scarce_clean_cure", _scarce(_best(_cures_cleanly)), f"{CURES} and {SPARES}"),
-    Signal("witnessed_cure", _best(lambda p: _cures(p) * _spared(p, 2)), f"{CURES} and spares passing tests"),
-    Signal("gentle_cure", _best(lambda p: _cures(p) * (p.operator not in FORCING)), CURES),
+    _curing("cure", _cures),
+    _curing("scarce_cure", _cures, ", as at few other statements", _scarce),
+    _curing("scarce_clean_cure", _cures_cleanly, f" and {SPARES}", _scarce),
+    _curing("witnessed_cure", lambda p: _cures(p) * _spared(p, 2), " and spares passing tests"),
+    _curing("gentle_cure", lambda p: _cures(p) * (p.operator not in FORCING)),
     Signal("usual_cure", _usual(_cures), "many of its mutants make a failing test pass"),
     Signal("cure_at_branch", _at_branch(cure), "changing its condition makes a failing test pass"),
-    Signal("cure_by_repair", _clean_cure_by(*REPAIRS), f"{CURES} and {SPARES}"),
-    Signal("cure_by_removal", _clean_cure_by("deletion", "exit"), "skipping it makes a failing test pass"),
-    Signal("cure_by_guard", _clean_cure_by("guard", "clause"), "a new check there makes a failing test pass"),
+    _curing("cure_by_repair", _clean_cure_by(*REPAIRS), f" and {SPARES}"),
+    _curing("cure_by_removal", _clean_cure_by("deletion", "exit")),
+    _curing("cure_by_guard", _clean_cure_by("guard", "clause")),
     Signal("cure_inside", _cure_inside, "a mutant of a statement that it controls makes a failing test pass"),
     Signal("cure_next", _cure_next, "a mutant of the next statement makes a failing test pass"),
     Signal("cure_in_function", _in_function(cure), "a mutant of its function makes a failing test pass"),
@@ -178,7 +191,7 @@ SIGNALS = [
     ),
     Signal("selective", selective, f"a mutant of it changes the failure and {SPARES}"),
     Signal("selective_function", _in_function(selective), f"a mutant of its function changes the failure and {SPARES}"),
-    Signal("inert", _usual(lambda p: _share(p, Effect.SAME)), "its mutants leave the failure as it is"),
+    Signal("inert", _usual(lambda p: _share(p, Effect.SAME)), "some of its mutants leave the failure as it is"),
     Signal("edge_value", _of_values(lambda conditions: any(map(_is_edge, conditions))), _oddity),
     Signal("odd_value_at_branch", _at_branch(_of_values(bool)), _oddity),
     Signal("first_odd_value", _first_to_meet, _oddity),

@@ -1,6 +1,7 @@
 """Signals from the words that a failure shares with the code."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -19,6 +20,14 @@ from sbfl_fed.spectra.spectrum import Indices, Values, sum_by
 MAX_TEST_NAMES = 3000  # enough to tell which words are common
 MAX_TEXT = 3000
 BLOCK_LINES = 5
+MAX_MESSAGE = 300
+# What pytest itself writes around the values of a failed assertion. Much of it depends on -v.
+PYTEST_PHRASES = re.compile(
+    r"(?:\.\.\.Full output truncated|Full diff:|Use -v|Strings contain only whitespace|Both sets are equal"
+    r"|(?:Omitting|Skipping) \d+ identical|Extra items in the (?:left|right) set).*"
+    r"|(?:Common|Differing|Matching) (?:items|attributes):|Drill down into differing attribute|At index \d+ diff:"
+    r"|(?:Left|Right) contains \w+ more items?(?:, first extra item)?:"
+)
 
 
 class Bags(NamedTuple):
@@ -103,8 +112,12 @@ def _case_query(evidence: Evidence) -> dict[str, float]:
     return query
 
 
+def _message(test: FailingTest) -> str:
+    return PYTEST_PHRASES.sub("", test.failure.message)[:MAX_MESSAGE]
+
+
 def _message_query(evidence: Evidence) -> dict[str, float]:
-    return _asked(evidence, lambda test: f"{test.failure.message[:300]} {' '.join(test.failure.type_names)}")
+    return _asked(evidence, lambda test: f"{_message(test)} {' '.join(test.failure.type_names)}")
 
 
 def _body_query(evidence: Evidence) -> dict[str, float]:
@@ -139,8 +152,10 @@ def _matching(name: str, query: Query, bags_of: Callable[[Evidence], Bags], subj
         other = "the failure" if query is _message_query else "the test"
         if not same:
             return f"{subject} has words like those of {other}"
-        word = _in_full(evidence, position, bags.spelt[max(same, key=relevances.item)])
-        return f'{subject} shares "{word}" with {other}'
+        stem = bags.spelt[max(same, key=relevances.item)]
+        if query is _message_query and not any(stem in words_in(_message(test)) for test in evidence.failures):
+            other = "the type of a value in the test"
+        return f'{subject} shares "{_in_full(evidence, position, stem)}" with {other}'
 
     return Signal(name, measure, describe)
 
