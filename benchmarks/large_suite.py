@@ -3,7 +3,7 @@
     python benchmarks/large_suite.py PROJECT FILE:LINE [-- PYTEST_ARGUMENTS]
 
 PROJECT is a source tree in which FILE:LINE has been broken, and whose tests' packages are installed beside fedrak.
-It is ranked with no edit known.
+It is ranked with no edit known, and with that line as the only recent edit.
 """
 
 import os
@@ -38,12 +38,13 @@ def main() -> None:
     ranked, after = run_tests(project, [*args.arguments, "--fedrak"])
     print(f"plain: {plain}; with fedrak: {ranked}; saved run: {State(project).last_run.stat().st_size / 1e6:.1f} MB")
     print("other outcomes:", sorted({test for test, _ in before.items() ^ after.items()}))
-    for formula in ("fedrak", "ochiai"):
+    for formula, changed in (("fedrak", {}), ("fedrak", {file: 1 << int(line)}), ("ochiai", {})):
         start, loaded = time.process_time(), sbfl_fed.load(root=project)
-        ranking = sbfl_fed.rank(loaded._replace(data=loaded.data._replace(changed={})), formula)
+        ranking = sbfl_fed.rank(loaded._replace(data=loaded.data._replace(changed=changed)), formula)
         seconds, suspect = time.process_time() - start, ranking.suspects.find(file, int(line))
         standing = f"rank {suspect.rank}, in a tie of {ranking.suspects.tie_size(suspect)}" if suspect else "not ranked"
-        print(f"{formula}: {standing}; {len(ranking.groups)} causes; {seconds:.1f} s; {ranking.tally}")
+        title = formula + ", knowing the edit" * bool(changed)
+        print(f"{title}: {standing}; {len(ranking.groups)} causes; {seconds:.1f} s; {ranking.tally}")
 
 
 if __name__ == "__main__":

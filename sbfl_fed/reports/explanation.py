@@ -12,6 +12,7 @@ from sbfl_fed.wording import IF_CACHED, plural
 TITLE = "fedrak: why this statement"
 CONTEXT_BEFORE, CONTEXT_AFTER = 5, 3
 MAX_STATEMENT_LINES = 20
+MAX_CAUSES = 3
 MAX_SIGNALS = 12
 MAX_TESTS = 10
 MAX_MESSAGE_LINES = 3
@@ -67,11 +68,12 @@ def _standing(ranking: Ranking, suspect: Suspect, console: Console) -> Iterator[
     tied = f", tied with {plural(ties, 'other')}" if ties else ""
     yield [(f"Rank {suspect.rank:,} of {len(ranking.suspects):,}{tied}", "bold")]
     yield from bullets([coverage_phrase(suspect, ranking.tally), *suspect.reasons], INDENT, console)
-    for number, group in enumerate(ranking.groups if len(ranking.groups) > 1 else (), 1):
-        within = group.suspects.find(suspect.place.file, suspect.place.line)
-        if within and within.rank < suspect.rank:
-            cause = f"cause {number} of {len(ranking.groups)} ({group.tests[0].id})"
-            yield from bullets([f"rank {within.rank:,} for {cause}"], INDENT, console)
+    groups = ranking.groups if len(ranking.groups) > 1 else ()
+    found = (group.suspects.find(suspect.place.file, suspect.place.line) for group in groups)
+    better = sorted((each.rank, number) for number, each in enumerate(found) if each and each.rank < suspect.rank)
+    for rank, number in better[:MAX_CAUSES]:
+        cause = f"cause {number + 1} of {len(groups)} ({groups[number].tests[0].id})"
+        yield from bullets([f"rank {rank:,} for {cause}"], INDENT, console)
     yield []
 
 

@@ -47,6 +47,17 @@ def test_a_cached_line_comes_with_a_way_to_rank_it_that_works(fedrak, project):
     assert ("taxes.py", 4) in project.run("--lf").spectrum
 
 
+def test_only_the_three_causes_that_rank_it_best_are_listed(fedrak, project):
+    steps = "".join(f"def step{n}():\n    x = {n}\n    return shared(x)\n" for n in range(5))
+    tests = "".join(f"def test_{n}(): assert app.step{n}() == -1\n" for n in range(5))
+    passing = "@pytest.mark.parametrize('n', range(30))\ndef test_shared(n): assert app.shared(n) == n\n"
+    project.write(
+        {"app.py": f"def shared(x):\n    return x\n{steps}", "test_app.py": f"import app, pytest\n{tests}{passing}"}
+    )
+    assert len(project.run().report["groups"]) == 5
+    assert fedrak("explain", "app.py:2", cwd=project.root).stdout.count("rank 3 for cause") == 3
+
+
 def test_other_inputs_are_explained_too_with_all_their_tests(fedrak):
     text = fedrak("explain", "cart.py:7", ".coverage", "--junit", "junit.xml", "--all").stdout
     assert text.count("\n   tests/test_checkout.py::") == 14
