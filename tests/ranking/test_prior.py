@@ -91,7 +91,9 @@ def test_every_signal_is_scaled_named_once_and_has_words(run):
     assert all(signal.describe(evidence, 0) for signal in SIGNALS)
 
 
-def test_shared_words_are_the_failures_own_and_not_pytests(project):
+def test_shared_words_are_the_failures_own_and_not_pytests(project, monkeypatch):
+    for name in ("CI", "BUILD_NUMBER"):  # with either, pytest never truncates
+        monkeypatch.delenv(name, raising=False)
     source = """
     def rows(count):
         full_output = [f"{n}" * 9 for n in range(count)]
@@ -105,7 +107,7 @@ def test_shared_words_are_the_failures_own_and_not_pytests(project):
         where = Path("-")
         assert rows(30) == {n: where.name for n in range(30)}
     """
-    project.write({"table.py": source, "test_table.py": tests}).run(env={"CI": "", "BUILD_NUMBER": ""})
+    project.write({"table.py": source, "test_table.py": tests}).run()
     run = load_run(project.root / ".fedrak/last-run.zip")
     assert "Full output truncated" in run.failing[0].failure.message
     short = run.failing[0].failure._replace(message="assert {} == {}\n  ...Full output truncated (9 lines hidden)")
