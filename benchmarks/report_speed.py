@@ -6,6 +6,7 @@ Reports are timed on generated runs of 20,000 and 200,000 statements, so that th
 With RUNS, a folder that record_bugs.py filled, the command is timed on every fifth real run too.
 """
 
+import gc
 import os
 import random
 import shutil
@@ -60,6 +61,7 @@ def generate(folder: Path, statements: int) -> Path:
 
 
 def cpu_seconds(action: Callable[[], object]) -> float:
+    gc.collect()  # or this action would pay for the one before
     before = sum(os.times()[:4])
     action()
     return sum(os.times()[:4]) - before

@@ -13,6 +13,7 @@ from sbfl_fed.ranking.formulas import FORMULAS
 from sbfl_fed.ranking.weights import project_weights
 from sbfl_fed.reports.formats import DEFAULT_TOP, FORMATS, render_report
 from sbfl_fed.results import Ranking
+from sbfl_fed.runtime import no_garbage_collection
 from sbfl_fed.source.statements import split_lines
 from sbfl_fed.spectra.importers.inputs import read_inputs
 from sbfl_fed.spectra.importers.loaded import Loaded
@@ -33,6 +34,7 @@ def load(*paths: AnyPath, junit: AnyPath | Iterable[AnyPath] = (), root: AnyPath
     return read_inputs([Path(path) for path in paths], [Path(path) for path in outcomes], folder)
 
 
+@no_garbage_collection()
 def rank(data: Loaded | Spectrum, formula: str = "fedrak", *, tests: Collection[str] = ()) -> Ranking:
     """Rank the statements that failing tests ran. `tests` limits the failing tests that count.
 
@@ -57,6 +59,7 @@ def rank(data: Loaded | Spectrum, formula: str = "fedrak", *, tests: Collection[
     )
 
 
+@no_garbage_collection()
 def render(ranking: Ranking, kind: str = "text", *, top: int = DEFAULT_TOP) -> str:
     """A report as text: `text`, `json`, `html`, `sarif`, `markdown` or `github`."""
     check_setting("top", top, "top")

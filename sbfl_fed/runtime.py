@@ -23,13 +23,14 @@ def one_blas_thread() -> Iterator[None]:
 @contextmanager
 def no_garbage_collection() -> Iterator[None]:
     """Parsing makes many objects that all stay alive, and each collection would walk them again."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # touch nothing, or another thread that is about to switch it on could be undone
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
 
 
 def core_count() -> int:

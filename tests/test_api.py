@@ -1,4 +1,5 @@
 import ast
+import gc
 import math
 import re
 import subprocess
@@ -77,3 +78,15 @@ def test_the_manuals_examples_run(tmp_path_factory, tmp_path, monkeypatch, capsy
     page = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert capsys.readouterr().out.startswith("1 shop/pricing.py 21")
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_the_api_leaves_garbage_collection_as_it_was(enabled):
+    spectrum = sbfl_fed.spectrum_from_lines({"bad": [("a.c", 1)], "good": []}, ["bad"])
+    (gc.enable if enabled else gc.disable)()
+    try:
+        with pytest.raises(sbfl_fed.InputError):
+            sbfl_fed.render(sbfl_fed.rank(spectrum), "no such kind")
+        assert gc.isenabled() == enabled
+    finally:
+        gc.enable()
