@@ -59,7 +59,6 @@ def rank(data: Loaded | Spectrum, formula: str = "fedrak", *, tests: Collection[
     )
 
 
-@no_garbage_collection()
 def render(ranking: Ranking, kind: str = "text", *, top: int = DEFAULT_TOP) -> str:
     """A report as text: `text`, `json`, `html`, `sarif`, `markdown` or `github`."""
     check_setting("top", top, "top")

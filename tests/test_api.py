@@ -87,6 +87,9 @@ def test_the_api_leaves_garbage_collection_as_it_was(enabled):
     try:
         with pytest.raises(sbfl_fed.InputError):
             sbfl_fed.render(sbfl_fed.rank(spectrum), "no such kind")
+        with pytest.raises(sbfl_fed.InputError):
+            sbfl_fed.rank(spectrum, "no such formula")
+        sbfl_fed.render(sbfl_fed.rank(spectrum), "json")
         assert gc.isenabled() == enabled
     finally:
         gc.enable()

@@ -147,5 +147,5 @@ def test_links_and_named_scripts_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings]
-    for script in re.findall(r"(?<!--ignore=)\b(?:benchmarks|examples|sbfl_fed|tests)/[\w/]+\.py", text):
+    for script in re.findall(r"\b(?:benchmarks|examples|sbfl_fed|tests)/[\w/]+\.py", text):
         assert (ROOT / script).exists() or (ROOT / "examples/shop" / script).exists(), script

@@ -86,7 +86,7 @@ class Mutant(NamedTuple):
         lines = self.source.lines[top - 1 : bottom]
         lines[-1] = lines[-1][:end]
         old, new = (shorten(" ".join(code.split()), MAX_QUOTED) for code in ("\n".join(lines)[start:], text))
-        return f"`{new}` in place of `{old}`" if old and new else f"adding `{new}`" if new else f"removing `{old}`"
+        return f"`{new}` in place of `{old}`" if old else f"adding `{new}`"
 
     def patch(self) -> Patch:
         chain = _functions_around(self.statement)

@@ -3,7 +3,7 @@
 Two failures are related when they ran the same statements among those that passing tests rarely run.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 
 import numpy as np
@@ -36,13 +36,21 @@ def group_failures(failing: Coverage, tests: Mask, passed: Values) -> list[Mask]
     if waiting.any():
         groups.append(waiting)
     groups = _rejoin(failing, groups, passed, int((~tests).sum())) if len(groups) > 1 else groups
+    return _largest_first(groups)
+
+
+def _largest_first(groups: Iterable[Mask]) -> list[Mask]:
     return sorted(groups, key=lambda group: -int(group.sum()))
+
+
+def _run_by_all(failing: Coverage, group: Mask) -> Mask:
+    complete: Mask = failing.only(group).counts() == group.sum()
+    return complete
 
 
 def _rejoin(failing: Coverage, groups: list[Mask], passed: Values, total_passed: int) -> list[Mask]:
     """A fault in a helper with many callers looks like many causes. Prefer one, if it explains them nearly as well."""
-    counts = np.array([failing.only(group).counts() for group in groups])
-    complete = counts == np.array([[group.sum()] for group in groups])
+    complete = np.array([_run_by_all(failing, group) for group in groups])
     doubts = np.log1p(passed)
     own_doubts = np.where(complete, doubts, doubts.max()).min(axis=1)
     joined = complete.sum(axis=0)
@@ -59,10 +67,10 @@ def join_by_edits(failing: Coverage, groups: list[Mask], edited: Mask) -> list[M
     """One edit to code that much depends on breaks tests all over. Groups that ran just the same edits are one."""
     joined: dict[bytes | int, Mask] = {}
     for number, group in enumerate(groups):
-        shared = edited & (failing.only(group).counts() == group.sum())
+        shared = edited & _run_by_all(failing, group)
         key = shared.tobytes() if shared.any() else number
         joined[key] = joined[key] | group if key in joined else group
-    return sorted(joined.values(), key=lambda group: -int(group.sum()))
+    return _largest_first(joined.values())
 
 
 def merge_groups(whole: Evidence, groups: Sequence[Scored]) -> Scored:

@@ -10,6 +10,7 @@ from sbfl_fed.errors import InputError
 from sbfl_fed.project.files import write_atomically
 from sbfl_fed.project.roots import repository_top
 from sbfl_fed.results import Ranking
+from sbfl_fed.runtime import no_garbage_collection
 
 
 class Format(NamedTuple):
@@ -58,6 +59,7 @@ def parse_requests(specifications: Sequence[str], base: Path) -> list[Request]:
     return requests
 
 
+@no_garbage_collection()
 def render_report(ranking: Ranking, kind: str, root: Path | None = None, top: int = DEFAULT_TOP) -> str:
     """A `top` of 0 silences the terminal only."""
     text: str = importlib.import_module(FORMATS[kind].module).render(ranking, Options(root, top or DEFAULT_TOP))

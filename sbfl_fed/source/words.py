@@ -34,4 +34,5 @@ def strings_in(text: str) -> set[str]:
 
 def spelling(stem: str, text: str) -> str:
     """The first word of `text` with this stem."""
-    return next((part.lower() for part in PART.findall(text) if ENDING.sub("", part.lower()) == stem), stem)
+    parts = (match[0].lower() for match in PART.finditer(text))
+    return next((part for part in parts if ENDING.sub("", part) == stem), stem)

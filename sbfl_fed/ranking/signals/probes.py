@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,7 @@ def _of_mutants(summary: Callable[[Sequence[Probe]], float]) -> Measure:
     return measure
 
 
+@cache  # signals of one quality then share one measure, which is computed once
 def _best(quality: Quality) -> Measure:
     return _of_mutants(lambda probes: max(map(quality, probes)))
 

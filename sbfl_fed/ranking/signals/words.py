@@ -20,7 +20,7 @@ from sbfl_fed.spectra.spectrum import Indices, Values, sum_by
 MAX_TEST_NAMES = 3000  # enough to tell which words are common
 MAX_TEXT = 3000
 BLOCK_LINES = 5
-MAX_MESSAGE = 300
+MAX_MESSAGE_READ = 300
 # What pytest itself writes around the values of a failed assertion. Much of it depends on -v.
 PYTEST_PHRASES = re.compile(
     r"(?:\.\.\.Full output truncated|Full diff:|Use -v|Strings contain only whitespace|Both sets are equal"
@@ -113,11 +113,15 @@ def _case_query(evidence: Evidence) -> dict[str, float]:
 
 
 def _message(test: FailingTest) -> str:
-    return PYTEST_PHRASES.sub("", test.failure.message)[:MAX_MESSAGE]
+    return PYTEST_PHRASES.sub("", test.failure.message)[:MAX_MESSAGE_READ]
 
 
 def _message_query(evidence: Evidence) -> dict[str, float]:
     return _asked(evidence, lambda test: f"{_message(test)} {' '.join(test.failure.type_names)}")
+
+
+def _message_words(evidence: Evidence) -> dict[str, float]:
+    return _asked(evidence, _message)
 
 
 def _body_query(evidence: Evidence) -> dict[str, float]:
@@ -153,7 +157,7 @@ def _matching(name: str, query: Query, bags_of: Callable[[Evidence], Bags], subj
         if not same:
             return f"{subject} has words like those of {other}"
         stem = bags.spelt[max(same, key=relevances.item)]
-        if query is _message_query and not any(stem in words_in(_message(test)) for test in evidence.failures):
+        if query is _message_query and stem not in evidence.shared(_message_words):
             other = "the type of a value in the test"
         return f'{subject} shares "{_in_full(evidence, position, stem)}" with {other}'
 
