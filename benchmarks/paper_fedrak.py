@@ -1,4 +1,4 @@
-"""Reruns the FEDRak paper's experiments on its seven defect tables, and draws their ROC curves.
+"""Reruns the FEDRak paper's experiments on its seven defect tables and four Unix programs, and draws the ROC curves.
 
 python benchmarks/paper_fedrak.py DATA [--plots FOLDER]
 """
@@ -24,6 +24,7 @@ from sbfl_fed.tables.reading import read_table
 from sbfl_fed.tables.results import FALSE_ALARMS
 from sbfl_fed.tables.table import Table
 from script import paper_options, print_table, with_progress
+from unix_programs import score_programs
 
 MEASURES = ("sensitivity", "specificity", "accuracy", "f1")
 # Tables 3 to 9 of the paper: those measures for its local model, then for its global one.
@@ -115,6 +116,7 @@ def main() -> None:
     )
     print_table("Sensitivity, specificity, accuracy and F1", ("Table", *shown), by_name)
     plot_roc(outcomes, options.plots / "fedrak-defect-roc.png")
+    score_programs(options.data)
 
 
 if __name__ == "__main__":

@@ -95,16 +95,13 @@ def print_classification(outcomes: dict[str, list[Outcome]]) -> None:
     )
 
 
-def main() -> None:
-    parser = parser_for(__doc__, "data")
-    parser.add_argument("--shuffle", type=int, metavar="SEED")
-    args = parser.parse_args()
-    folder = args.data / "spectra" / "unix"
+def score_programs(data: Path, shuffle: int | None = None) -> None:
+    folder = data / "spectra" / "unix"
     faults = list(csv.DictReader((folder / "faults.csv").read_text().splitlines()))
     outcomes: dict[str, list[Outcome]] = defaultdict(list)
     for fault in faults:
         totals = int(fault["total_failed"]), int(fault["total_passed"])
-        spectrum = spectrum_of(folder / fault["file"], *totals, args.shuffle)
+        spectrum = spectrum_of(folder / fault["file"], *totals, shuffle)
         for formula in sbfl_fed.FORMULA_NAMES:
             outcomes[formula].append(outcome_of(fault, spectrum, formula))
     lines = sum(each.lines for each in outcomes["ochiai"])
@@ -112,6 +109,13 @@ def main() -> None:
     print(f"{len(faults)} faults; {faulty} of their programs' {lines:,} lines are faulty.")
     print_ranks(outcomes)
     print_classification(outcomes)
+
+
+def main() -> None:
+    parser = parser_for(__doc__, "data")
+    parser.add_argument("--shuffle", type=int, metavar="SEED")
+    args = parser.parse_args()
+    score_programs(args.data, args.shuffle)
 
 
 if __name__ == "__main__":
