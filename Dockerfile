@@ -1,4 +1,4 @@
-# The team server. See docs/deployment.md.
+# The team server. See docs/guide/deployment.md.
 FROM python:3.12-slim
 
 COPY . /src

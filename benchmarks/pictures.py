@@ -1,6 +1,6 @@
 """Makes the README's pictures from a real run of examples/shop. Needs playwright, and chromium on PATH.
 
-python benchmarks/pictures.py
+python -m benchmarks.pictures
 """
 
 import io
@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-from script import parser_for
+from benchmarks.script import parser_for
 
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"

@@ -1,4 +1,4 @@
-"""Fault localization and defect prediction. docs/api.md describes the names below.
+"""Fault localization and defect prediction. docs/reference/api.md describes the names below.
 
 PYTEST_DONT_REWRITE
 """

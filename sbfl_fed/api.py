@@ -1,24 +1,20 @@
-"""The public Python API: load or build a spectrum, rank it, and render the ranking. See docs/api.md."""
+"""The public Python API: load or build a spectrum, rank it, and render the ranking. See docs/reference/api.md."""
 
 from collections.abc import Collection, Iterable
 from os import PathLike
 from pathlib import Path
 
+from sbfl_fed.diagnose import diagnose
 from sbfl_fed.errors import InputError
-from sbfl_fed.localize import rank_run, rank_spectrum
+from sbfl_fed.localize import rank_spectrum
 from sbfl_fed.project.roots import project_root
 from sbfl_fed.project.settings import check_setting
-from sbfl_fed.project.state import State
-from sbfl_fed.ranking.formulas import FORMULAS
-from sbfl_fed.ranking.weights import project_weights
 from sbfl_fed.reports.formats import DEFAULT_TOP, FORMATS, render_report
 from sbfl_fed.results import Ranking
 from sbfl_fed.runtime import no_garbage_collection
-from sbfl_fed.source.statements import split_lines
 from sbfl_fed.spectra.importers.inputs import read_inputs
 from sbfl_fed.spectra.importers.loaded import Loaded
-from sbfl_fed.spectra.run import Run
-from sbfl_fed.spectra.selection import choose_failures, with_failures
+from sbfl_fed.spectra.selection import with_failures
 from sbfl_fed.spectra.spectrum import Spectrum
 
 AnyPath = str | PathLike[str]
@@ -46,17 +42,7 @@ def rank(data: Loaded | Spectrum, formula: str = "fedrak", *, tests: Collection[
     wanted = [tests] if isinstance(tests, str) else tests
     if isinstance(data, Spectrum):
         return rank_spectrum(with_failures(data, wanted), formula)
-    weights = None if formula in FORMULAS else project_weights(State(data.root))
-    if weights and data.foreign:
-        weights = weights._replace(calibration={})  # chances are calibrated on the plugin's runs only
-    if isinstance(data.data, Run):
-        chosen = choose_failures(wanted, [result.id for result in data.data.failing])
-        return rank_run(data.data, formula, chosen, weights)
-    ranking = rank_spectrum(with_failures(data.data, wanted), formula, weights)
-    return ranking._replace(
-        notes=[*ranking.notes, *data.notes],
-        source_lines=lambda file: split_lines(data.sources[file]) if file in data.sources else [],
-    )
+    return diagnose(data, formula, wanted)
 
 
 def render(ranking: Ranking, kind: str = "text", *, top: int = DEFAULT_TOP) -> str:

@@ -13,28 +13,45 @@ from sbfl_fed.ranking.suspects import RankedSuspects, Scored
 from sbfl_fed.ranking.tracebacks import failed_at_import, score_by_traceback
 from sbfl_fed.ranking.weights import Weights, load_weights
 from sbfl_fed.results import Group, Ranking, Tally
+from sbfl_fed.runs.run import Run
 from sbfl_fed.source.statements import split_lines
-from sbfl_fed.spectra.probes import decode_leads
-from sbfl_fed.spectra.recording import Recording, build_recording
-from sbfl_fed.spectra.run import Run
+from sbfl_fed.spectra.importers.loaded import Loaded
+from sbfl_fed.spectra.of_run import RunSpectrum, spectrum_of_run
+from sbfl_fed.spectra.selection import choose_failures, with_failures
 from sbfl_fed.spectra.spectrum import Spectrum
+
+
+def localize(loaded: Loaded, formula: str, tests: Collection[str], weights: Weights) -> Ranking:
+    """Rank a run or a bare spectrum. `tests` limits the failing tests that count."""
+    if loaded.foreign:
+        weights = weights._replace(calibration={})  # chances are calibrated on the plugin's runs only
+    if isinstance(loaded.data, Run):
+        chosen = choose_failures(tests, [result.id for result in loaded.data.failing])
+        return rank_run(loaded.data, formula, chosen, weights)
+    ranking = rank_spectrum(with_failures(loaded.data, tests), formula, weights)
+    return ranking._replace(
+        notes=[*ranking.notes, *loaded.notes],
+        source_lines=lambda file: split_lines(loaded.sources[file]) if file in loaded.sources else [],
+    )
 
 
 def rank_run(run: Run, formula: str = "fedrak", tests: Collection[str] = (), weights: Weights | None = None) -> Ranking:
     """Rank a recorded run. `tests` limits the failing tests that count."""
-    recording = build_recording(run, tests)
+    recording = spectrum_of_run(run, tests)
     ranking = rank_spectrum(recording.spectrum, formula, weights, recording)
     ignored = sum(result.outcome in ("ignored", "flaky") for result in run.results)
     return ranking._replace(
         tally=ranking.tally._replace(ignored=ignored, reused=sum(result.reused for result in run.results)),
         notes=[*ranking.notes, *notes_on_run(run)],
-        source_lines=lambda file: split_lines(run.sources.get(file, b"")),
-        leads=decode_leads(run.probes),
+        source_lines=lambda file: [] if file in run.withheld else split_lines(run.sources.get(file, b"")),
+        leads=run.findings.mutation.leads,
+        baseline=run.changed_since,
+        hunks=run.hunks,
     )
 
 
 def rank_spectrum(
-    spectrum: Spectrum, formula: str = "fedrak", weights: Weights | None = None, recording: Recording | None = None
+    spectrum: Spectrum, formula: str = "fedrak", weights: Weights | None = None, recording: RunSpectrum | None = None
 ) -> Ranking:
     """Rank any spectrum. Without a `recording`, the signals that need Python source are absent."""
     contrast, weights = Contrast(spectrum, recording), weights or load_weights()

@@ -8,3 +8,11 @@ Progress = Callable[[str, int, int], None]
 
 def unreported(stage: str, done: int, total: int) -> None:
     pass
+
+
+Status = Callable[[str], None]
+"""Takes a few words on what is being done, for work that has no count of steps."""
+
+
+def silent(doing: str) -> None:
+    pass

@@ -1,7 +1,15 @@
 """What localization finds. Reports are written from these alone."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
+
+ChangeKind = Literal["edit", "test", "data", "dependency", "environment"]
+CauseKind = ChangeKind | Literal["order", "flaky", "code", "unknown"]
+
+
+class Line(NamedTuple):
+    file: str
+    line: int
 
 
 class Place(NamedTuple):
@@ -68,19 +76,86 @@ class Suspects(Protocol):
     def files(self) -> list[Region]: ...
 
 
-class Verdict(NamedTuple):
+class RankedTest(NamedTuple):
     """A test as reports show it."""
 
     id: str
     failed: bool
     message: str = ""
+    parent: str = ""  # for a subtest, the id of pytest's test that holds it
+
+
+class Change(NamedTuple):
+    """Something that differs from the baseline, which is usually the last green run."""
+
+    kind: ChangeKind
+    name: str  # a path relative to pytest's root, a distribution or a variable
+    detail: str = ""  # such as "2 edits" or "1.0 to 2.0"
+
+
+class Hunk(NamedTuple):
+    """Lines that a recent edit replaced. Either side may be empty."""
+
+    file: str
+    line: int  # where `added` starts in the file as it ran; for a deletion, the line after the gap
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+
+
+class Cause(NamedTuple):
+    """Why a group of tests fails. docs/reference/why.md says what `verified` means for each kind."""
+
+    kind: CauseKind = "unknown"
+    verified: bool = False
+    summary: str = ""
+    files: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # distributions or variables
+    after: tuple[str, ...] = ()  # the tests that pollute these, or that these need
+    patch: str | None = None  # undoes the cause, through `git apply` in pytest's root
+    rerun: tuple[str, ...] = ()  # pytest's arguments that show the failure; test ids start at its root
+    hunks: tuple[Hunk, ...] = ()  # the edits that `patch` undoes
+    patch_file: str = ""  # where `patch` was saved, relative to pytest's root
+
+
+class Value(NamedTuple):
+    """What an expression held at a statement, as bounded text."""
+
+    place: Line
+    expression: str
+    failing: str
+    passing: str | None = None  # in the most similar passing test, if that reached the statement
+
+
+class Trace(NamedTuple):
+    """One failing test followed line by line, beside the passing test that is most like it."""
+
+    test: str
+    passing_test: str = ""
+    values: tuple[Value, ...] = ()  # at the top suspects
+    chain: tuple[Value, ...] = ()  # from the top suspect to the failed assertion or the exception
+    parting: Line | None = None  # where the two tests first took different paths
+    relevance: tuple[tuple[Line, str, float], ...] = ()  # a statement, a signal's name and its value
+
+
+class Proposal(NamedTuple):
+    """A language model's explanation and fix. Both are untrusted text."""
+
+    explanation: str
+    patch: str | None = None
+    verified: bool = False
+    check: str = ""  # what rerunning with the patch showed, or why it was not run
 
 
 class Group(NamedTuple):
-    """Failing tests that seem to share a cause, ranked without the other failures."""
+    """Failing tests that share a cause, or seem to, ranked without the other failures."""
 
-    tests: tuple[Verdict, ...]
-    suspects: Suspects
+    tests: tuple[RankedTest, ...]
+    suspects: Suspects  # empty if they ran no project code
+    changes: tuple[Change, ...] = ()  # those that could reach these tests
+    cause: Cause = Cause()
+    elsewhere: float | None = None  # the chance that the cause is not a line of the project's code
+    trace: Trace | None = None
+    proposal: Proposal | None = None
 
 
 class Lead(NamedTuple):
@@ -91,7 +166,7 @@ class Lead(NamedTuple):
     after: str
     cured: tuple[str, ...]
     still_passing: tuple[str, ...]
-    not_rerun: int = 0  # failing tests, and passing tests of the statement, that a probe cannot run
+    not_rerun: int = 0  # failing tests, and passing tests of the statement, that cannot be rerun
 
 
 class Tally(NamedTuple):
@@ -120,7 +195,7 @@ class Matrix(Protocol):
 class Ranking(NamedTuple):
     formula: str
     tally: Tally
-    tests: Sequence[Verdict]
+    tests: Sequence[RankedTest]
     suspects: Suspects  # every statement that a failing test ran
     groups: Sequence[Group]
     notes: Sequence[str]  # what the reader should know about this ranking's worth
@@ -128,3 +203,6 @@ class Ranking(NamedTuple):
     tests_of: Callable[[int], Sequence[int]]  # positions in `tests`, for a suspect's column
     leads: Sequence[Lead] = ()
     matrix: Matrix | None = None  # `tests_of` for every column at once
+    baseline: str = ""  # what changes are measured from, such as "the last green run"; empty if there is none
+    hunks: Sequence[Hunk] = ()  # the edits to product code since then
+    reran: bool = False  # whether experiments were run

@@ -15,9 +15,9 @@ from sbfl_fed.reports.console import Console
 from sbfl_fed.reports.formats import parse_requests, write_report
 from sbfl_fed.reports.phrases import GREEN
 from sbfl_fed.results import Place, Ranking
+from sbfl_fed.runs.run import Run
 from sbfl_fed.source.statements import split_lines
 from sbfl_fed.spectra.locations import parse_location
-from sbfl_fed.spectra.run import Run
 from sbfl_fed.spectra.selection import passing_tests_at, statement_at
 from sbfl_fed.wording import first_few
 

@@ -2,8 +2,12 @@
 
 import gc
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from sbfl_fed.errors import FedrakError
 
 BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
@@ -31,6 +35,24 @@ def no_garbage_collection() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+@contextmanager
+def ready_for_numpy() -> Iterator[None]:
+    """Import NumPy quickly, and set it up as ranking needs it, whatever the tests have done to its settings."""
+    with no_garbage_collection():
+        with one_blas_thread() if _is_own_process() else nullcontext():
+            import numpy as np
+        if not hasattr(np, "ndarray"):
+            raise FedrakError("this project's numpy hides the one that ranking needs. Try `fedrak rank`.")
+        with np.errstate(all="ignore"):
+            yield
+
+
+def _is_own_process() -> bool:
+    """Whether pytest is the program. One that embeds pytest or the API may go on to need NumPy's threads."""
+    program = Path(sys.argv[0] if sys.argv else "")
+    return "pytest" in (program.stem, program.parent.name)
 
 
 def core_count() -> int:

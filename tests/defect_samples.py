@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from sbfl_fed.reports.defects.metrics import table_csv
-from sbfl_fed.tables.table import Table
+from sbfl_fed.defects.reports.metrics import table_csv
+from sbfl_fed.defects.tables.table import Table
 
 
 def sample_table(rows=200, seed=0, cause="loc", metrics=("loc", "wibble", "wobble", "wubble")):

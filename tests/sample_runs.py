@@ -9,8 +9,8 @@ from pathlib import Path
 
 import sbfl_fed
 from sbfl_fed.results import Contribution, Lead
-from sbfl_fed.spectra.assembly import Assembly
-from sbfl_fed.spectra.run import Failure
+from sbfl_fed.runs.assembly import Assembly
+from sbfl_fed.runs.run import Failure
 
 SHOP = Path(__file__).parents[1] / "examples" / "shop"
 NASTY = (

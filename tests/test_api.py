@@ -75,7 +75,7 @@ def test_bad_arguments_are_named(call, cause):
 
 def test_the_manuals_examples_run(tmp_path_factory, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(recorded_shop(tmp_path_factory, tmp_path))
-    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
+    page = (Path(__file__).parents[1] / "docs" / "reference" / "api.md").read_text("utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert capsys.readouterr().out.startswith("1 shop/pricing.py 21")
 

@@ -15,17 +15,18 @@ import pytest
 from defect_samples import Repo, module_text
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-ON_THE_EXAMPLE = ["plugin", "rank", "reports", "deep"]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+ON_THE_EXAMPLE = ["plugin", "rank", "reports", "mutants"]
 # The tests serve this machine only, on a port that is free.
 ON_LOOPBACK = {"0.0.0.0": "127.0.0.1", "fedrak.example.org": "localhost", "fedrak serve": "fedrak serve --port 0"}
-BENCHMARK = re.compile(r"python (benchmarks/\w+\.py)([^`\n]*)")
+BENCHMARK = re.compile(r"python -m ((?:benchmarks|training)\.[\w.]+)([^`\n]*)")
 
 needs_a_shell = pytest.mark.skipif(os.name != "posix", reason="the docs' commands are for a POSIX shell")
 
 
 def blocks(page, language="sh"):
-    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    [path] = [path for path in PAGES if path.stem == page and path.parent.name in ("guide", "reference")]
+    text = path.read_text(encoding="utf-8")
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
@@ -124,7 +125,7 @@ def test_the_commands_inside_the_container(repository):
 
 def test_no_other_page_has_commands_to_run():
     """Those of the benchmarks need data from outside, and are fenced as text."""
-    pages = {page.stem for page in PAGES if page.parent.name == "docs" and blocks(page.stem)}
+    pages = {page.stem for page in PAGES[2:] if "```sh\n" in page.read_text(encoding="utf-8")}
     assert pages == {*ON_THE_EXAMPLE, "predict", "federation", "deployment"}
 
 
@@ -134,7 +135,7 @@ def test_each_benchmark_in_the_docs_starts_and_has_the_options_given_to_it():
         options.setdefault(script, set()).update(re.findall(r"--[\w-]+", arguments.partition(" -- ")[0]))
     assert len(options) > 20
     for script, given in options.items():
-        usage = subprocess.check_output([sys.executable, ROOT / script, "--help"], text=True)
+        usage = subprocess.check_output([sys.executable, "-m", script, "--help"], cwd=ROOT, text=True)
         assert given <= set(re.findall(r"--[\w-]+", usage)), script
 
 
@@ -147,5 +148,5 @@ def test_links_and_named_scripts_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings]
-    for script in re.findall(r"\b(?:benchmarks|examples|sbfl_fed|tests)/[\w/]+\.py", text):
+    for script in re.findall(r"\b(?:benchmarks|training|examples|sbfl_fed|tests)/[\w/]+\.py", text):
         assert (ROOT / script).exists() or (ROOT / "examples/shop" / script).exists(), script

@@ -9,8 +9,8 @@ from functools import partial, wraps
 from types import SimpleNamespace
 from typing import Any
 
-from sbfl_fed.collection.ledger import Account, Ledger
-from sbfl_fed.collection.patches import Patches
+from sbfl_fed.recording.ledger import Account, Ledger
+from sbfl_fed.recording.patches import Patches
 
 EXPLAINERS = {
     "_pytest.assertion.rewrite": ("_saferepr", "_call_reprcompare", "_format_assertmsg", "_should_repr_global_name"),

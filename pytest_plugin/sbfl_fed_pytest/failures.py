@@ -5,7 +5,7 @@ from traceback import walk_tb
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-from sbfl_fed.spectra.run import MAX_FRAMES, MAX_MESSAGE, Failure, Frame
+from sbfl_fed.runs.run import MAX_FRAMES, MAX_MESSAGE, Failure, Frame
 
 MAX_LINKED_ERRORS = 20
 MAX_VALUES = 50

@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from sbfl_fed.collection.ledger import Account, Ledger
+from sbfl_fed.recording.ledger import Account, Ledger
 from sbfl_fed_pytest.guard import Guard
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import pytest
 
-from sbfl_fed.collection.child import IMPORTS
 from sbfl_fed.errors import FedrakError
-from sbfl_fed.spectra.assembly import Assembly
-from sbfl_fed.spectra.hits import decode_hits
-from sbfl_fed.spectra.run import Failure, Outcome, Run
+from sbfl_fed.recording.child import IMPORTS
+from sbfl_fed.runs.assembly import Assembly
+from sbfl_fed.runs.hits import decode_hits
+from sbfl_fed.runs.run import Failure, Outcome, Run
 from sbfl_fed_pytest.guard import Guard
 from sbfl_fed_pytest.recording import RECORD
 
@@ -32,6 +32,8 @@ class Outcomes:
         with self._guard:
             test = self._test_id(report.nodeid)
             key = test, getattr(report, "worker_id", None)
+            if report.when == "setup":
+                self._assembly.note_start(test, getattr(report, "worker_id", ""))
             if str(report.outcome) == "rerun":
                 self._rerun.add(test)
                 self._so_far.pop(key, None)

@@ -19,6 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--fedrak-source", action="append", metavar="PATH", help="Code to rank; repeatable. Default: the project's own."
     )
     add("--fedrak-top", type=int, metavar="N", help="Rows to show. Default: 10.")
+    add("--fedrak-by", metavar="LEVEL", help="What the terminal lists: function (default), statement or file.")
     add(
         "--fedrak-formula",
         metavar="NAME",

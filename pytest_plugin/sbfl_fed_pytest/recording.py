@@ -11,12 +11,12 @@ from typing import Any
 
 import pytest
 
-from sbfl_fed.collection.ledger import Account, Ledger
-from sbfl_fed.collection.patches import Patches
-from sbfl_fed.collection.scope import Scope
 from sbfl_fed.project.layout import Layout
-from sbfl_fed.spectra.hits import Hits, add_hits, add_line, encode_hits, renamed
-from sbfl_fed.spectra.run import Failure, Step
+from sbfl_fed.recording.ledger import Account, Ledger
+from sbfl_fed.recording.patches import Patches
+from sbfl_fed.recording.scope import Scope
+from sbfl_fed.runs.hits import Hits, add_hits, add_line, encode_hits, renamed
+from sbfl_fed.runs.run import Failure, Step
 from sbfl_fed_pytest.explainers import mute_explainers
 from sbfl_fed_pytest.failures import RawFailure, read_failure, sendable
 from sbfl_fed_pytest.fixtures import SharedFixtures

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sbfl_fed.federation.arrays import LARGEST_WEIGHT, Named, flatten, from_lists, unflatten
+from sbfl_fed.federation.privacy.laplace import Floats
+from sbfl_fed.federation.privacy.releases import COUNT_SHARE
 from sbfl_fed.federation.protocol import Update
-from sbfl_fed.privacy.laplace import Floats
-from sbfl_fed.privacy.releases import COUNT_SHARE
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sbfl_fed.privacy.laplace import Floats
+from sbfl_fed.federation.privacy.laplace import Floats
 
 Named = dict[str, Floats]
 Lists = dict[str, list[float]]

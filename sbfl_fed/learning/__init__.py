@@ -1,1 +1,1 @@
-"""Defect models: learners, meta-training and evaluation."""
+"""The public home of the scikit-learn estimator. The models themselves are in `sbfl_fed.defects`."""

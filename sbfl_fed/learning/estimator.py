@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sbfl_fed.learning.model import SHIPPED, load_model
-from sbfl_fed.learning.predictor import fine_tune
-from sbfl_fed.tables.table import Floats, Table
+from sbfl_fed.defects.learning.model import SHIPPED, load_model
+from sbfl_fed.defects.learning.predictor import fine_tune
+from sbfl_fed.defects.tables.table import Floats, Table
 
 
 class DefectClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -9,12 +9,14 @@ from sbfl_fed.errors import InputError
 
 FORMULA_NAMES = ("fedrak", "ochiai", "tarantula", "dstar", "op2", "barinel", "jaccard", "fedrak-paper")
 RECORDER_NAMES = ("auto", "monitoring", "probes", "tracer")
+LEVEL_NAMES = ("function", "statement", "file")
 SMALLEST_EPSILON, LARGEST_EPSILON = 0.01, 1000.0
 
 
 class Settings(NamedTuple):
     source: Sequence[str] = ()
     top: int = 10
+    by: str = "function"
     formula: str = "fedrak"
     since: str | None = None
     deep: bool = False
@@ -24,6 +26,7 @@ class Settings(NamedTuple):
     epsilon: float | None = None
     table: str | None = None
     label: str | None = None
+    fix_pattern: str | None = None
 
 
 def _is_text_list(value: object) -> bool:
@@ -37,6 +40,7 @@ def _is_epsilon(value: Any) -> bool:
 RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "source": (_is_text_list, "a list of paths"),
     "top": (lambda value: type(value) is int and value >= 0, "a whole number, 0 or more"),
+    "by": (lambda value: value in LEVEL_NAMES, f"one of {', '.join(LEVEL_NAMES)}"),
     "formula": (lambda value: value in FORMULA_NAMES, f"one of {', '.join(FORMULA_NAMES)}"),
     "since": (lambda value: isinstance(value, str) and value[:1] not in ("", "-"), "a git branch, tag or commit"),
     "deep": (lambda value: isinstance(value, bool), "true or false"),
@@ -46,6 +50,7 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "epsilon": (_is_epsilon, f"a number from {SMALLEST_EPSILON:g} to {LARGEST_EPSILON:g}, or inf"),
     "table": (lambda value: isinstance(value, str), "a path"),
     "label": (lambda value: isinstance(value, str), "the name of a column"),
+    "fix_pattern": (lambda value: isinstance(value, str), "a regular expression"),
 }
 
 

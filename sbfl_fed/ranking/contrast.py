@@ -5,12 +5,12 @@ import numpy as np
 from sbfl_fed.ranking.evidence import Evidence
 from sbfl_fed.ranking.formulas import Counts
 from sbfl_fed.ranking.groups import group_failures, join_by_edits
-from sbfl_fed.spectra.recording import Recording
+from sbfl_fed.spectra.of_run import RunSpectrum
 from sbfl_fed.spectra.spectrum import Mask, Spectrum
 
 
 class Contrast:
-    def __init__(self, spectrum: Spectrum, recording: Recording | None = None) -> None:
+    def __init__(self, spectrum: Spectrum, recording: RunSpectrum | None = None) -> None:
         self._spectrum, self._recording = spectrum, recording
         self.failing = np.fromiter((test.failed for test in spectrum.tests), bool, len(spectrum.tests))
         self.failing_coverage = spectrum.coverage.only(self.failing)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from sbfl_fed.ranking.formulas import Counts, ochiai
+from sbfl_fed.runs.hits import Hits, lines_in
+from sbfl_fed.runs.run import Failure, Result
 from sbfl_fed.source.functions import function_lines
 from sbfl_fed.source.slices import Slice, slice_test
 from sbfl_fed.source.statements import Statement, split_lines
-from sbfl_fed.spectra.hits import Hits, lines_in
-from sbfl_fed.spectra.recording import Recording
-from sbfl_fed.spectra.run import Failure, Result
+from sbfl_fed.spectra.of_run import RunSpectrum
 from sbfl_fed.spectra.spectrum import Indices, Mask, Spectrum, Values
 
 MAX_FAILURES_READ = 8
@@ -48,7 +48,7 @@ class Evidence:
     """Arrays here have one value for each of `columns`, the suspects."""
 
     def __init__(
-        self, spectrum: Spectrum, failing: Mask, columns: Indices, counts: Counts, recording: Recording | None
+        self, spectrum: Spectrum, failing: Mask, columns: Indices, counts: Counts, recording: RunSpectrum | None
     ) -> None:
         self.spectrum, self.failing, self.columns, self.counts = spectrum, failing, columns, counts
         self.recording = recording
@@ -67,7 +67,7 @@ class Evidence:
         return result
 
     @property
-    def source(self) -> Recording:
+    def source(self) -> RunSpectrum:
         """For the signals that need Python source, which are not computed without it."""
         if self.recording is None:
             raise LookupError("this spectrum has no source")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sbfl_fed.results import Tally
-from sbfl_fed.spectra.run import Run
+from sbfl_fed.runs.run import Run
 from sbfl_fed.wording import some_tests
 
 

@@ -22,7 +22,7 @@ CONSTANT, CHANGED = NAMES.index("constant"), NAMES.index("changed")
 
 def score_with_prior(evidence: Evidence, weights: Weights) -> Scored:
     """Scores are divided by their sum, so each is a statement's share of the suspicion."""
-    deep = bool(evidence.recording and evidence.recording.run.probes)
+    deep = bool(evidence.recording and evidence.recording.run.findings.mutation.mutants)
     vector = weights.vector(NAMES, deep=deep)
     values = measure_signals(evidence, wanted=vector != 0)
     shares = shares_of(np.log(evidence.ochiai) + (values * vector).sum(axis=1))

@@ -15,7 +15,7 @@ from sbfl_fed.spectra.spectrum import Values
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("weights.json")
 MAX_WEIGHT = 1000.0
-NEAR = 2.0  # within this distance of the shipped weights, their calibration holds: see docs/ranking.md
+NEAR = 2.0  # within this distance of the shipped weights, their calibration holds: see docs/reference/ranking.md
 
 
 class Weights(NamedTuple):
@@ -61,6 +61,14 @@ def project_weights(state: State) -> Weights:
     shipped = load_weights()
     own = load_weights(state.ranking_weights) if state.ranking_weights.exists() else shipped
     return own._replace(calibration=shipped.calibration) if not own.calibration and own.is_near(shipped) else own
+
+
+def weights_or_shipped(state: State) -> tuple[Weights, list[str]]:
+    """The project's weights; or, if they cannot be read, the shipped ones and a note that says why."""
+    try:
+        return project_weights(state), []
+    except (InputError, OSError) as error:
+        return load_weights(), [f"The default weights were used: {error}"]
 
 
 def _number(value: Any) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from sbfl_fed.reports.console import Console, Line, clip
 from sbfl_fed.reports.phrases import coverage_phrase, rerun_command
 from sbfl_fed.reports.terminal import BAR_CELLS, bar, bullets, excerpt, footer, heading
-from sbfl_fed.results import Contribution, Place, Ranking, Suspect, Verdict
+from sbfl_fed.results import Contribution, Place, RankedTest, Ranking, Suspect
 from sbfl_fed.wording import IF_CACHED, plural
 
 TITLE = "fedrak: why this statement"
@@ -37,7 +37,7 @@ def render(ranking: Ranking, suspect: Suspect, console: Console, *, in_full: boo
 
 
 def render_unranked(
-    ranking: Ranking, place: Place, passing: Sequence[Verdict], console: Console, *, in_full: bool = False
+    ranking: Ranking, place: Place, passing: Sequence[RankedTest], console: Console, *, in_full: bool = False
 ) -> str:
     """For a line that no failing test ran."""
     return console.render(
@@ -98,7 +98,7 @@ def _strength(contribution: Contribution) -> float:
     return abs(math.log(contribution.factor)) if contribution.factor > 0 else 0.0
 
 
-def _tests(tests: Sequence[Verdict], console: Console, in_full: bool) -> Iterator[Line]:
+def _tests(tests: Sequence[RankedTest], console: Console, in_full: bool) -> Iterator[Line]:
     failing, passing = [test for test in tests if test.failed], [test for test in tests if not test.failed]
     for kind, style, listed in (("failing", "bold red", failing), ("passing", "bold green", passing)):
         if not listed:

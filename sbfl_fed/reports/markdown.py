@@ -17,7 +17,7 @@ from sbfl_fed.reports.phrases import (
     tally_phrase,
 )
 from sbfl_fed.reports.shortlists import Shortlist, shortlists, unlisted_failures
-from sbfl_fed.results import Place, Ranking, Suspect, Verdict
+from sbfl_fed.results import Place, RankedTest, Ranking, Suspect
 from sbfl_fed.wording import plural, shorten
 
 MAX_CHARACTERS = 60_000  # a GitHub comment holds 65,536
@@ -64,7 +64,7 @@ def _blocks(ranking: Ranking, top: int) -> Iterator[str]:
         yield f"Not shown: {plural(hidden, 'more failing test')}. See `fedrak rank --test ID`."
 
 
-def _failures(tests: Sequence[Verdict]) -> Iterator[str]:
+def _failures(tests: Sequence[RankedTest]) -> Iterator[str]:
     for test in tests[:MAX_FAILURES]:
         yield _code(test.id)
         if test.message.strip():

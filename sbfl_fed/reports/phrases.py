@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 
-from sbfl_fed.results import Lead, Suspect, Tally, Verdict
+from sbfl_fed.results import Lead, RankedTest, Suspect, Tally
 from sbfl_fed.wording import plural, printable
 
 LEAD_TITLE = "A lead, not a fix"
@@ -61,7 +61,7 @@ def lead_diff(lead: Lead) -> list[str]:
     ]
 
 
-def rerun_command(tests: Sequence[Verdict], path: Callable[[str], str] = str) -> str:
+def rerun_command(tests: Sequence[RankedTest], path: Callable[[str], str] = str) -> str:
     """Runs the first few of `tests` again; empty if they are not pytest's. `path` places a file for the reader."""
     import shlex
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sbfl_fed.results import Group, Ranking, Suspect, Tally, Verdict
+from sbfl_fed.results import Group, RankedTest, Ranking, Suspect, Tally
 
 MAX_GROUPS = 6
 MIN_GROUP_ROWS = 3
@@ -10,7 +10,7 @@ MIN_GROUP_ROWS = 3
 
 class Shortlist(NamedTuple):
     title: str  # empty where the failures seem to have one cause
-    tests: tuple[Verdict, ...]
+    tests: tuple[RankedTest, ...]
     tally: Tally  # counts only these failing tests
     suspects: list[Suspect]
     hidden_ties: int  # statements that tie with the last one shown

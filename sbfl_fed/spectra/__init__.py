@@ -1,1 +1,1 @@
-"""Which tests ran which code: recorded runs, their storage, and importers."""
+"""Which tests ran which statements: the spectrum, building it from a run, and importers."""

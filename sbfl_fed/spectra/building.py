@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sbfl_fed.errors import InputError
-from sbfl_fed.results import Place, Verdict
+from sbfl_fed.results import Place, RankedTest
 from sbfl_fed.spectra.spectrum import Coverage, Indices, Spectrum
 
 Statement = Place | tuple[str, int]
@@ -21,7 +21,7 @@ def spectrum_from_lines(covered: Mapping[str, Iterable[Statement]], failing: Col
     rows = [np.array([numbers.setdefault(each, len(numbers)) for each in row], np.intp) for row in covered.values()]
     places: dict[Place, int] = {}  # a pair and its Place are the same statement
     columns = np.array([places.setdefault(_place(each), len(places)) for each in numbers], np.intp)
-    tests = [Verdict(test, test in failed) for test in covered]
+    tests = [RankedTest(test, test in failed) for test in covered]
     return spectrum_from_rows(tests, list(places), [np.unique(columns[row]) for row in rows])
 
 
@@ -42,11 +42,11 @@ def spectrum_from_matrix(
             f"matrix: its shape is {cells.shape}, for {len(ids)} tests, {flags.size} outcomes and "
             f"{len(statements)} statements. Give a row for each test and a column for each statement."
         )
-    verdicts = [Verdict(test, bool(flag)) for test, flag in zip(ids, flags, strict=True)]
+    verdicts = [RankedTest(test, bool(flag)) for test, flag in zip(ids, flags, strict=True)]
     return spectrum_from_rows(verdicts, [_place(each) for each in statements], [np.flatnonzero(row) for row in cells])
 
 
-def spectrum_from_rows(tests: Sequence[Verdict], places: Sequence[Place], rows: Iterable[Indices]) -> Spectrum:
+def spectrum_from_rows(tests: Sequence[RankedTest], places: Sequence[Place], rows: Iterable[Indices]) -> Spectrum:
     """From each test's distinct positions in `places`, which need not be in source order. Equal rows are kept once."""
     order = sorted(range(len(places)), key=places.__getitem__)
     columns = np.argsort(order).astype(np.int32)

@@ -10,12 +10,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, partial
 
+from sbfl_fed.runs.hits import line_range
+from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.source.functions import DEFINITION, function_lines
 from sbfl_fed.source.statements import DEFINITIONS, Statement, parse_source, split_lines
 from sbfl_fed.source.words import IDENTIFIER
 from sbfl_fed.spectra.constants import Readers
-from sbfl_fed.spectra.hits import line_range
-from sbfl_fed.spectra.run import Result, Run
 
 CALLED = re.compile(r"([^\W\d]\w*)\(")
 TOP_LEVEL_NAME = re.compile(rb"^(\w+)(?::[^=\n]*)? =", re.MULTILINE)

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from sbfl_fed.runs.hits import Hits, add_hits, add_line, line_range, lines_in
+from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.source.functions import function_lines
 from sbfl_fed.source.statements import Statement, parse_source, source_text, split_lines
 from sbfl_fed.source.words import IDENTIFIER
-from sbfl_fed.spectra.hits import Hits, add_hits, add_line, line_range, lines_in
-from sbfl_fed.spectra.run import Result, Run
 
 ASSIGNED = re.compile(r"^(?:([^\W\d]\w*)|[ \t]+(_*[A-Z][A-Z\d_]+))[ \t]*(?:[:,\[.]|[-+*/|&]?=(?!=))", re.MULTILINE)
 # The fields of these classes are used by whoever names the class.

@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterable
 
+from sbfl_fed.runs.hits import Hits, line_range
 from sbfl_fed.source.statements import SourceFile, Statement
 from sbfl_fed.source.words import IDENTIFIER
 from sbfl_fed.spectra.constants import Readers
-from sbfl_fed.spectra.hits import Hits, line_range
 
 
 def readers_of_headers(

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sbfl_fed.runs.hits import lines_in
+from sbfl_fed.runs.rows import BLOCK_LINES, Patterns
+from sbfl_fed.runs.run import Result
 from sbfl_fed.source.statements import Statement
 from sbfl_fed.spectra.constants import Readers
-from sbfl_fed.spectra.hits import lines_in
-from sbfl_fed.spectra.rows import BLOCK_LINES, Patterns
-from sbfl_fed.spectra.run import Result
 from sbfl_fed.spectra.spectrum import Coverage, Indices, Mask
 
 FILE_SHIFT = 32  # a line's key is its file's number, then its own

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from sbfl_fed.errors import InputError
-from sbfl_fed.results import Place, Verdict
+from sbfl_fed.results import Place, RankedTest
+from sbfl_fed.runs.hits import line_range
+from sbfl_fed.runs.run import Run
 from sbfl_fed.source.statements import parse_source
-from sbfl_fed.spectra.hits import line_range
-from sbfl_fed.spectra.run import Run
 from sbfl_fed.spectra.spectrum import Spectrum
 from sbfl_fed.wording import first_few
 
@@ -56,9 +56,9 @@ def statement_at(run: Run, file: str, line: int) -> Place:
     raise InputError(f"{file}:{line} held no statement when the tests ran. {remedy}")
 
 
-def passing_tests_at(run: Run, place: Place) -> list[Verdict]:
+def passing_tests_at(run: Run, place: Place) -> list[RankedTest]:
     patterns, lines = run.patterns, line_range(place.line, place.end_line)
     in_file = (number for number, file in enumerate(patterns.files) if patterns.names[file] == place.file)
     holding = {number for number in in_file if patterns.unpack([number])[place.file] & lines}
     passing = (result for result in run.results if result.outcome == "passed")
-    return [Verdict(result.id, False) for result in passing if holding and not holding.isdisjoint(result.row)]
+    return [RankedTest(result.id, False) for result in passing if holding and not holding.isdisjoint(result.row)]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sbfl_fed.results import Place, Verdict
+from sbfl_fed.results import Place, RankedTest
 
 Indices = NDArray[np.integer[Any]]
 Values = NDArray[np.float64]
@@ -62,7 +62,7 @@ class Coverage(NamedTuple):
 class Spectrum(NamedTuple):
     """Passing and failing tests, statements in source order, and the matrix between them."""
 
-    tests: Sequence[Verdict]
+    tests: Sequence[RankedTest]
     places: Sequence[Place]
     coverage: Coverage
 

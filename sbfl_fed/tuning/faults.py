@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sbfl_fed.ranking.contrast import Contrast
 from sbfl_fed.ranking.signals import measure_signals
 from sbfl_fed.results import Place
-from sbfl_fed.spectra.recording import build_recording
-from sbfl_fed.spectra.run import Run
+from sbfl_fed.runs.run import Run
+from sbfl_fed.spectra.of_run import spectrum_of_run
 from sbfl_fed.spectra.spectrum import Mask, Values
 
 MAX_SUSPECTS = 1000
@@ -31,7 +31,7 @@ class Fault(NamedTuple):
 
 def fault_from_run(run: Run, is_faulty: Callable[[Place], bool], tests: Collection[str] = ()) -> Fault | None:
     """None if no failing test, among `tests` if given, ran a faulty statement."""
-    recording = build_recording(run, tests)
+    recording = spectrum_of_run(run, tests)
     evidence = Contrast(recording.spectrum, recording).evidence()
     faulty = np.array([is_faulty(place) for place in evidence.places], bool)
     if not faulty.any():

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from sbfl_fed.errors import InputError
 from sbfl_fed.project.state import State
 from sbfl_fed.results import Place
+from sbfl_fed.runs.archive import load_run
+from sbfl_fed.runs.findings import Findings
+from sbfl_fed.runs.fixes import Fix
+from sbfl_fed.runs.hits import line_range
+from sbfl_fed.runs.run import Run
 from sbfl_fed.source.edits import Edit, compare
 from sbfl_fed.source.statements import Statement, parse_source
-from sbfl_fed.spectra.fixes import Fix
-from sbfl_fed.spectra.hits import line_range
 from sbfl_fed.spectra.locations import parse_location
-from sbfl_fed.spectra.run import Run
-from sbfl_fed.spectra.store import load_run
 from sbfl_fed.tuning.faults import fault_from_run
 from sbfl_fed.tuning.store import keep_fault
 from sbfl_fed.wording import IF_CACHED
@@ -20,7 +21,7 @@ from sbfl_fed.wording import IF_CACHED
 
 def learn_from_fix(state: State, red: Run, fix: Fix) -> bool:
     """Returns whether a fault was stored. One that the user has confirmed stays as confirmed."""
-    fault = fault_from_run(red._replace(probes={}), lambda place: place[:2] in fix.statements, fix.cured)
+    fault = fault_from_run(red._replace(findings=Findings()), lambda place: place[:2] in fix.statements, fix.cured)
     return fault is not None and keep_fault(state, fault, replace=False)
 
 
@@ -44,7 +45,7 @@ def confirm_fault(state: State, location: str, start: Path) -> Confirmed:
         raise InputError(f"{file}:{line} held no statement when the tests failed. Give a line number from that run.")
     place, lines = source.place(file, statement), line_range(statement.line, statement.end_line)
     tests = [test.id for test in red.failing if red.hits(test).get(file, 0) & lines]
-    fault = fault_from_run(red._replace(probes={}), place.__eq__, tests)
+    fault = fault_from_run(red._replace(findings=Findings()), place.__eq__, tests)
     if fault is None:
         raise InputError(
             f"no failing test ran {file}:{line}. If code was missing, give the statement beside the gap. {IF_CACHED}"

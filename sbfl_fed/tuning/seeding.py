@@ -9,17 +9,17 @@ from pathlib import Path
 from tokenize import detect_encoding
 
 from sbfl_fed.errors import FedrakError
-from sbfl_fed.mutation.mutants import OPERATORS, Mutant, mutants_of
-from sbfl_fed.mutation.orders import Orders
-from sbfl_fed.mutation.pool import Job, Pool
-from sbfl_fed.mutation.sites import Hints
-from sbfl_fed.mutation.worker import SLOWDOWN, Message
+from sbfl_fed.experiments.mutation.mutants import OPERATORS, Mutant, mutants_of
+from sbfl_fed.experiments.mutation.sites import Hints
+from sbfl_fed.experiments.mutation.worker import SLOWDOWN, Message
 from sbfl_fed.project.settings import load_settings
+from sbfl_fed.rerun.orders import Orders
+from sbfl_fed.rerun.pool import Job, Pool
+from sbfl_fed.runs.assembly import Assembly
+from sbfl_fed.runs.hits import Hits, add_hits, decode_hits, line_range, lines_in
+from sbfl_fed.runs.run import Failure, Run
 from sbfl_fed.runtime import core_count
 from sbfl_fed.source.statements import parse_source
-from sbfl_fed.spectra.assembly import Assembly
-from sbfl_fed.spectra.hits import Hits, add_hits, decode_hits, line_range, lines_in
-from sbfl_fed.spectra.run import Failure, Run
 
 MAX_FAILING = 10  # test functions; a fault that breaks more is unlike those that get past their authors
 MAX_WORKERS = 4

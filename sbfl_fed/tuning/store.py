@@ -1,4 +1,4 @@
-"""Known faults on disk. See docs/formats.md."""
+"""Known faults on disk. See docs/reference/formats.md."""
 
 import io
 import zipfile

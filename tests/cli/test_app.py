@@ -3,8 +3,8 @@ from importlib.metadata import version
 
 import pytest
 
+from sbfl_fed.defects.learning.learners import LEARNERS
 from sbfl_fed.federation.aggregation import RULES
-from sbfl_fed.learning.learners import LEARNERS
 from sbfl_fed.ranking.formulas import FORMULAS
 from sbfl_fed.reports.formats import FORMATS
 

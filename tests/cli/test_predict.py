@@ -4,10 +4,10 @@ import json
 import pytest
 
 from defect_samples import Repo, module_text, repo_with_a_hot_spot, sample_table, saved
-from sbfl_fed.learning.meta import meta_train
-from sbfl_fed.learning.model import save_model
-from sbfl_fed.learning.scores import auc
-from sbfl_fed.tables.reading import read_table
+from sbfl_fed.defects.learning.meta import meta_train
+from sbfl_fed.defects.learning.model import save_model
+from sbfl_fed.defects.learning.scores import auc
+from sbfl_fed.defects.tables.reading import read_table
 
 
 def test_predict_shows_the_riskiest_and_writes_every_row_without_loading_torch(fedrak, tmp_path):

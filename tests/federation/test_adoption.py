@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from federation.teams import keep_faults, write_table
+from sbfl_fed.defects.tables.reading import read_table
 from sbfl_fed.federation.member.adoption import WeightFiles, consider
 from sbfl_fed.federation.models.defect import DEFECT, Rows, shared_names
 from sbfl_fed.federation.models.interface import Sources
@@ -11,7 +12,6 @@ from sbfl_fed.federation.models.ranking import RANKING
 from sbfl_fed.project.state import State
 from sbfl_fed.ranking.signals import NAMES
 from sbfl_fed.ranking.weights import load_weights, project_weights
-from sbfl_fed.tables.reading import read_table
 
 
 def believing(model, name, weight):

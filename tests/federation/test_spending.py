@@ -11,15 +11,15 @@ import pytest
 
 from defect_samples import repo_with_a_hot_spot
 from federation.teams import METRICS, join, keep_faults, write_table
+from sbfl_fed.defects.tables.reading import read_table
 from sbfl_fed.federation.arrays import to_lists
 from sbfl_fed.federation.member.spending import Spending
 from sbfl_fed.federation.models import MODELS
 from sbfl_fed.federation.models.defect import Rows
 from sbfl_fed.federation.models.interface import Sources, held_back
+from sbfl_fed.federation.privacy.ledger import Account, Ledger, mark_records
 from sbfl_fed.federation.protocol import TeamModel, Turns
-from sbfl_fed.privacy.ledger import Account, Ledger, mark_records
 from sbfl_fed.project.state import State
-from sbfl_fed.tables.reading import read_table
 
 
 def releasable(table, start=0):

@@ -6,7 +6,7 @@ import subprocess
 
 from federation.teams import WATCHED, events, join, keep_faults, write_table
 from sbfl_fed.federation.models.interface import held_back
-from sbfl_fed.privacy.ledger import mark_records
+from sbfl_fed.federation.privacy.ledger import mark_records
 from sbfl_fed.project.state import State
 from sbfl_fed.tuning.store import load_faults
 

@@ -3,8 +3,8 @@
 import pytest
 
 from projects import CALC
-from sbfl_fed.spectra.hits import lines_in
-from sbfl_fed.spectra.store import load_run
+from sbfl_fed.runs.archive import load_run
+from sbfl_fed.runs.hits import lines_in
 
 
 def recent(project):

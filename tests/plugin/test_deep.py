@@ -3,8 +3,7 @@ import sys
 
 import pytest
 
-from sbfl_fed.spectra.probes import Findings
-from sbfl_fed.spectra.store import load_run
+from sbfl_fed.runs.archive import load_run
 
 PRICES = """
 def price(count, each):
@@ -36,7 +35,7 @@ def prices(project):
 
 
 def findings(project):
-    return Findings.decode(load_run(project.root / ".fedrak" / "last-run.zip").probes)
+    return load_run(project.root / ".fedrak" / "last-run.zip").findings.mutation
 
 
 def diffs(run):
@@ -131,7 +130,7 @@ def test_a_test_that_does_not_fail_the_same_way_again_is_not_used(prices):
     once = "from prices import price\nRUNS = []\ndef test_once():\n    RUNS.append(price(1, 1))\n    assert RUNS[1:]\n"
     run = prices.write({"test_once.py": once}).run(*DEEP)
     assert run.says("Not probed: test_once.py::test_once. It did not fail the same way")
-    assert {test.partition("::")[0] for probe in findings(prices).probes for test in probe.effects} == {
+    assert {test.partition("::")[0] for probe in findings(prices).mutants for test in probe.effects} == {
         "test_prices.py"
     }
     assert run.says("1 more could not be rerun")

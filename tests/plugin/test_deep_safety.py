@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from sbfl_fed.spectra.probes import Effect, Findings
-from sbfl_fed.spectra.store import load_run
+from sbfl_fed.runs.archive import load_run
+from sbfl_fed.runs.mutation_log import Effect
 
 DEEP = "--fedrak-deep", "--fedrak-budget=120"
 THREAD = "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()\n"
@@ -71,7 +71,7 @@ def test_a_probe_that_runs_wild_is_stopped_and_probing_goes_on(project, trap):
     run = with_trap(project, trap).run(*DEEP)
     assert (run.code, run.summary) == (1, "1 failed") and len(run.out) < 9999
     assert [lead["after"] for lead in run.report["leads"]] == ["return n * 2"]
-    probes = Findings.decode(load_run(project.root / ".fedrak" / "last-run.zip").probes).probes
+    probes = load_run(project.root / ".fedrak" / "last-run.zip").findings.mutation.mutants
     assert {*(e for p in probes if p.line == 3 for e in p.effects.values())} & {Effect.LOST, Effect.RAISED}
     assert wait_until(lambda: not processes_in(project.root))
 

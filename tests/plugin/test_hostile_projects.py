@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from projects import CALC, CALC_TESTS, Project
-from sbfl_fed.spectra.store import load_run
+from sbfl_fed.runs.archive import load_run
 
 CALC_SPECTRUM = {("calc.py", 5): (1, 1), ("calc.py", 6): (1, 0)}
 

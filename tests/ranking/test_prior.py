@@ -15,8 +15,8 @@ from sbfl_fed.ranking.scaling import min_max
 from sbfl_fed.ranking.selection import select_features, separation
 from sbfl_fed.ranking.signals import NAMES, SIGNALS, measure_signals
 from sbfl_fed.ranking.weights import Weights, load_weights, save_weights
-from sbfl_fed.spectra.recording import build_recording
-from sbfl_fed.spectra.store import load_run
+from sbfl_fed.runs.archive import load_run
+from sbfl_fed.spectra.of_run import spectrum_of_run
 
 TEXT = """
 def slug(text):
@@ -84,7 +84,7 @@ def test_contributions_multiply_out_to_the_scores(run):
 
 
 def test_every_signal_is_scaled_named_once_and_has_words(run):
-    recording = build_recording(run._replace(changed={"text.py": 1 << 3}, changed_since="v1"))
+    recording = spectrum_of_run(run._replace(changed={"text.py": 1 << 3}, changed_since="v1"))
     evidence = Contrast(recording.spectrum, recording).evidence()
     values = measure_signals(evidence)
     assert ((values >= 0) & (values <= 1)).all() and len(set(NAMES)) == len(NAMES)
@@ -111,7 +111,7 @@ def test_shared_words_are_the_failures_own_and_not_pytests(project, monkeypatch)
     run = load_run(project.root / ".fedrak/last-run.zip")
     assert "Full output truncated" in run.failing[0].failure.message
     short = run.failing[0].failure._replace(message="assert {} == {}\n  ...Full output truncated (9 lines hidden)")
-    recording = build_recording(run._replace(results=[run.failing[0]._replace(failure=short)]))
+    recording = spectrum_of_run(run._replace(results=[run.failing[0]._replace(failure=short)]))
     evidence = Contrast(recording.spectrum, recording).evidence()
     words, punctuation = (SIGNALS[NAMES.index(name)] for name in ("message_in_statement", "shares_punctuation"))
     assert words.measure(evidence)[0] == 0

@@ -27,14 +27,14 @@ def evaluate(
 ) -> None:
     """Score defect prediction on unseen rows, beside size alone, logistic regression and a random forest."""
     with needs_extra("learn"):
-        from sbfl_fed.learning.evaluation import Design, evaluate_all
-        from sbfl_fed.learning.model import model_for
-        from sbfl_fed.mining.repository import open_repository
+        from sbfl_fed.defects.learning.evaluation import Design, evaluate_all
+        from sbfl_fed.defects.learning.model import model_for
+        from sbfl_fed.defects.mining.repository import open_repository
+        from sbfl_fed.defects.reports.evaluation import FORMATS, print_evaluations
+        from sbfl_fed.defects.reports.output import format_for, print_notes
+        from sbfl_fed.defects.tables.reading import read_table
         from sbfl_fed.project.files import write_atomically
         from sbfl_fed.project.roots import state_around
-        from sbfl_fed.reports.defects.evaluation import FORMATS, print_evaluations
-        from sbfl_fed.reports.defects.output import format_for, print_notes
-        from sbfl_fed.tables.reading import read_table
 
     state = state_around(Path.cwd())
     destination = output or state.folder / "evaluation.html"

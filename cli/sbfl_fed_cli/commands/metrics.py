@@ -24,10 +24,10 @@ def metrics(
 ) -> None:
     """Build a metric table from a Python repository, labelled from its bug-fix commits."""
     with needs_extra("learn"):
-        from sbfl_fed.mining.repository import open_repository
+        from sbfl_fed.defects.mining.repository import open_repository
+        from sbfl_fed.defects.reports.metrics import FORMATS, table_csv
+        from sbfl_fed.defects.reports.output import format_for, print_notes
         from sbfl_fed.project.files import write_atomically
-        from sbfl_fed.reports.defects.metrics import FORMATS, table_csv
-        from sbfl_fed.reports.defects.output import format_for, print_notes
 
     if head and cutoff:
         raise typer.BadParameter("give --head or --cutoff, not both.")

@@ -30,14 +30,14 @@ def predict(
 ) -> None:
     """Rank modules by the risk of a defect. Needs no labels, and adapts to any it is given."""
     with needs_extra("learn"):
-        from sbfl_fed.learning.forecast import predict_repository
-        from sbfl_fed.learning.model import model_for
-        from sbfl_fed.learning.prediction import predict_table
-        from sbfl_fed.mining.repository import open_repository
+        from sbfl_fed.defects.learning.forecast import predict_repository
+        from sbfl_fed.defects.learning.model import model_for
+        from sbfl_fed.defects.learning.prediction import predict_table
+        from sbfl_fed.defects.mining.repository import open_repository
+        from sbfl_fed.defects.reports.output import format_for, print_notes
+        from sbfl_fed.defects.reports.risk import FORMATS, print_risks
+        from sbfl_fed.defects.tables.reading import read_table
         from sbfl_fed.project.files import write_atomically
-        from sbfl_fed.reports.defects.output import format_for, print_notes
-        from sbfl_fed.reports.defects.risk import FORMATS, print_risks
-        from sbfl_fed.tables.reading import read_table
 
     report = format_for(output, FORMATS, [source, *(train or ())]) if output else None
     if label and source.is_dir() and not train:

@@ -19,12 +19,12 @@ def train(
 ) -> None:
     """Meta-train a defect model, each table acting as one client. Their metrics may differ."""
     with needs_extra("learn"):
-        from sbfl_fed.learning.learners import learner_named
-        from sbfl_fed.learning.meta import meta_train
-        from sbfl_fed.learning.model import refuse_replacing_other_files, save_model
-        from sbfl_fed.mining.repository import open_repository
-        from sbfl_fed.reports.defects.output import print_notes
-        from sbfl_fed.tables.reading import read_table
+        from sbfl_fed.defects.learning.learners import learner_named
+        from sbfl_fed.defects.learning.meta import meta_train
+        from sbfl_fed.defects.learning.model import refuse_replacing_other_files, save_model
+        from sbfl_fed.defects.mining.repository import open_repository
+        from sbfl_fed.defects.reports.output import print_notes
+        from sbfl_fed.defects.tables.reading import read_table
 
         learner_named(learner)
 

@@ -1,1 +1,1 @@
-"""`--fedrak-deep`: reruns pytest's tests in confined workers, for `sbfl_fed.mutation`."""
+"""`--fedrak-deep`: reruns pytest's tests in confined workers, for `sbfl_fed.experiments.mutation`."""

@@ -8,7 +8,8 @@ import pytest
 from sbfl_fed.project.layout import Layout
 from sbfl_fed.project.settings import Settings
 from sbfl_fed.project.state import State
-from sbfl_fed.spectra.run import Run
+from sbfl_fed.runs.run import Run
+from sbfl_fed.runtime import ready_for_numpy
 from sbfl_fed.wording import plural
 from sbfl_fed_pytest.guard import Guard
 from sbfl_fed_pytest.status import StatusLine
@@ -24,8 +25,8 @@ def deepen(session: pytest.Session, layout: Layout, settings: Settings, status: 
 
     status.clear()
     try:
-        with guard:
-            from sbfl_fed.mutation.probing import probe_run
+        with guard, ready_for_numpy():
+            from sbfl_fed.experiments.mutation.probing import probe_run
             from sbfl_fed.ranking.weights import project_weights
             from sbfl_fed_pytest.deep.launch import launcher_for
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import pytest
 
-from sbfl_fed.mutation.orders import Orders
-from sbfl_fed.mutation.sandbox import confine, kernel
-from sbfl_fed.mutation.worker import Worker, serve
+from sbfl_fed.experiments.mutation.worker import Worker, serve
 from sbfl_fed.project.layout import Layout
+from sbfl_fed.rerun.confinement import confine, kernel
+from sbfl_fed.rerun.orders import Orders
 from sbfl_fed_pytest.deep.rerun import Rerunner
 from sbfl_fed_pytest.deep.seeder import Seeder, start_recording
 from sbfl_fed_pytest.plugin import SESSION

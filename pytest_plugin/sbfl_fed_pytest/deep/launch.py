@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import pytest
 
-from sbfl_fed.mutation.orders import Orders
-from sbfl_fed.mutation.pool import Launcher, Process
-from sbfl_fed.mutation.sandbox import confine, kernel
-from sbfl_fed.mutation.worker import Worker, serve
+from sbfl_fed.experiments.mutation.worker import Worker, serve
 from sbfl_fed.project.layout import Layout
+from sbfl_fed.rerun.confinement import confine, kernel
+from sbfl_fed.rerun.orders import Orders
+from sbfl_fed.rerun.pool import Launcher, Process
 from sbfl_fed_pytest.deep.rerun import Rerunner
 
 MAX_FILES = 30  # that a fresh worker collects

@@ -13,8 +13,8 @@ from typing import Any
 import pytest
 from _pytest.runner import runtestprotocol
 
-from sbfl_fed.mutation.effects import Sighting, steady
-from sbfl_fed.mutation.sandbox.audit import Auditor
+from sbfl_fed.experiments.mutation.effects import Sighting, steady
+from sbfl_fed.rerun.confinement.audit import Auditor
 from sbfl_fed_pytest.failures import frame_of_test
 from sbfl_fed_pytest.items import function_of_test
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from time import monotonic
 from typing import Any
 
-from sbfl_fed.collection.child import IMPORTS
-from sbfl_fed.mutation.effects import Sighting
-from sbfl_fed.mutation.mutants import Patch
-from sbfl_fed.mutation.swapping import Program, swapped
-from sbfl_fed.mutation.worker import Message, time_allowed
+from sbfl_fed.experiments.mutation.effects import Sighting
+from sbfl_fed.experiments.mutation.mutants import Patch
+from sbfl_fed.experiments.mutation.swapping import Program, swapped
+from sbfl_fed.experiments.mutation.worker import Message, time_allowed
 from sbfl_fed.project.layout import Layout
-from sbfl_fed.spectra.hits import Hits, add_hits, decode_hits, encode_hits, union
+from sbfl_fed.recording.child import IMPORTS
+from sbfl_fed.runs.hits import Hits, add_hits, decode_hits, encode_hits, union
 from sbfl_fed_pytest.deep.rerun import Rerunner
 from sbfl_fed_pytest.guard import Guard
 from sbfl_fed_pytest.recording import RECORD, Recording

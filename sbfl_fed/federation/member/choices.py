@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.federation.member.folder import team_folder
-from sbfl_fed.privacy.releases import DEFAULT_EPSILON
+from sbfl_fed.federation.privacy.releases import DEFAULT_EPSILON
 from sbfl_fed.project.files import read_document, write_document
 from sbfl_fed.project.settings import check_setting, load_settings
 from sbfl_fed.project.state import State

@@ -12,8 +12,8 @@ from sbfl_fed.federation.member.spending import Pending, Spending
 from sbfl_fed.federation.member.wording import describe_release, explain_no_release
 from sbfl_fed.federation.models import MODELS
 from sbfl_fed.federation.models.interface import Records
+from sbfl_fed.federation.privacy.ledger import Ledger
 from sbfl_fed.federation.protocol import Claims, Goodbye, Grants, Offer, Receipt, Turns, Updates
-from sbfl_fed.privacy.ledger import Ledger
 
 
 @dataclass

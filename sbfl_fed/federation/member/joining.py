@@ -20,8 +20,8 @@ from sbfl_fed.federation.member.visits import exchange_with
 from sbfl_fed.federation.member.wording import describe_release, explain_no_release
 from sbfl_fed.federation.models import MODELS
 from sbfl_fed.federation.models.interface import Sources
+from sbfl_fed.federation.privacy.ledger import Ledger
 from sbfl_fed.federation.protocol import Claims, TeamModel, Updates
-from sbfl_fed.privacy.ledger import Ledger
 from sbfl_fed.project.state import State
 from sbfl_fed.wording import plural
 

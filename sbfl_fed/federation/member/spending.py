@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from sbfl_fed.errors import InputError
 from sbfl_fed.federation.arrays import to_lists
 from sbfl_fed.federation.models.interface import Chosen, FederatedModel, Records, held_back
+from sbfl_fed.federation.privacy.ledger import NO_MARKS, Account, Ledger, decode_marks, encode_marks, joined
+from sbfl_fed.federation.privacy.sealing import seal, unseal
 from sbfl_fed.federation.protocol import Claim, Payload, TeamModel, Turns, Update
-from sbfl_fed.privacy.ledger import NO_MARKS, Account, Ledger, decode_marks, encode_marks, joined
-from sbfl_fed.privacy.sealing import seal, unseal
 
 
 class Pending(Payload):

@@ -13,8 +13,8 @@ from sbfl_fed.federation.member.client_app import Exchange, build_client_app
 from sbfl_fed.federation.member.connection import UnreachableError
 from sbfl_fed.federation.member.folder import ledger_path
 from sbfl_fed.federation.models.interface import Records, Sources
+from sbfl_fed.federation.privacy.ledger import Ledger
 from sbfl_fed.federation.protocol import Receipt
-from sbfl_fed.privacy.ledger import Ledger
 
 VISITS = 5  # at most, to get past lost connections and lost turns
 MESSAGES = 3  # in one visit

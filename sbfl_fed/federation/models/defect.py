@@ -8,21 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
+from sbfl_fed.defects.learning.compact import parameters_of
+from sbfl_fed.defects.learning.meta import episode_gradient, unadapted_scores
+from sbfl_fed.defects.learning.model import Model, load_model, save_model, team_model_path
+from sbfl_fed.defects.learning.scores import auc
+from sbfl_fed.defects.mining.repository import open_repository
+from sbfl_fed.defects.tables.reading import read_table
+from sbfl_fed.defects.tables.table import Table
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.federation.aggregation import Descent, slowing
 from sbfl_fed.federation.arrays import Named, flatten
 from sbfl_fed.federation.models.interface import Chosen, FederatedModel, Records, Sources
 from sbfl_fed.federation.models.rows import identify_rows
-from sbfl_fed.learning.compact import parameters_of
-from sbfl_fed.learning.meta import episode_gradient, unadapted_scores
-from sbfl_fed.learning.model import Model, load_model, save_model, team_model_path
-from sbfl_fed.learning.scores import auc
-from sbfl_fed.mining.repository import open_repository
-from sbfl_fed.privacy.laplace import Floats, Integers
-from sbfl_fed.privacy.ledger import Marks
-from sbfl_fed.privacy.releases import release_episodes
-from sbfl_fed.tables.reading import read_table
-from sbfl_fed.tables.table import Table
+from sbfl_fed.federation.privacy.laplace import Floats, Integers
+from sbfl_fed.federation.privacy.ledger import Marks
+from sbfl_fed.federation.privacy.releases import release_episodes
 
 EPISODE_ROWS = 16
 MOST_EPISODES = 2000  # past this the noise is negligible, and more of them only take time

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.federation.aggregation import Descent
 from sbfl_fed.federation.arrays import LARGEST_WEIGHT, Lists, Named, find_flaw, from_lists
-from sbfl_fed.privacy.ledger import Marks
+from sbfl_fed.federation.privacy.ledger import Marks
 from sbfl_fed.progress import Progress, unreported
 from sbfl_fed.project.state import State
 

@@ -12,9 +12,9 @@ import numpy as np
 from sbfl_fed.federation.aggregation import Descent, slowing
 from sbfl_fed.federation.arrays import Named, flatten
 from sbfl_fed.federation.models.interface import Chosen, FederatedModel, Records, Sources
-from sbfl_fed.privacy.laplace import Floats
-from sbfl_fed.privacy.ledger import Marks, mark_records
-from sbfl_fed.privacy.releases import release_records
+from sbfl_fed.federation.privacy.laplace import Floats
+from sbfl_fed.federation.privacy.ledger import Marks, mark_records
+from sbfl_fed.federation.privacy.releases import release_records
 from sbfl_fed.ranking.signals import FAMILIES, NAMES
 from sbfl_fed.ranking.weights import MAX_WEIGHT, SHIPPED, load_weights, save_weights
 from sbfl_fed.tuning.faults import Fault

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sbfl_fed.privacy.ledger import Marks, mark_records
-from sbfl_fed.tables.table import Table
-from sbfl_fed.tables.vocabulary import letters_and_digits
+from sbfl_fed.defects.tables.table import Table
+from sbfl_fed.defects.tables.vocabulary import letters_and_digits
+from sbfl_fed.federation.privacy.ledger import Marks, mark_records
 
 TELLING_METRICS = 8  # rows that agree in so many are the same module under two names, or as good as
 

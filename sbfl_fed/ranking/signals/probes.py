@@ -9,7 +9,7 @@ import numpy as np
 
 from sbfl_fed.ranking.evidence import Evidence
 from sbfl_fed.ranking.signals.signal import Signal
-from sbfl_fed.spectra.probes import Effect, Findings, Probe, Sample
+from sbfl_fed.runs.mutation_log import Effect, MutantResult, Sample
 from sbfl_fed.spectra.spectrum import Values
 from sbfl_fed.wording import plural
 
@@ -19,23 +19,23 @@ REPAIRS = ("comparison", "logic", "exception", "argument", "conversion", "clause
 MENDING = (Effect.LATER, Effect.CLOSER, Effect.AIMED, Effect.QUIETED)
 
 Measure = Callable[[Evidence], Values]
-Quality = Callable[[Probe], float]
+Quality = Callable[[MutantResult], float]
 
 
 class Seen(NamedTuple):
     """By position, and for the failing tests that are being ranked."""
 
-    probes: dict[int, list[Probe]]
+    probes: dict[int, list[MutantResult]]
     samples: dict[int, Sample]
 
 
 def _seen(evidence: Evidence) -> Seen:
-    findings, seen = Findings.decode(evidence.source.run.probes), Seen({}, {})
-    if not findings.probes:
+    findings, seen = evidence.source.run.findings.mutation, Seen({}, {})
+    if not findings.mutants:
         return seen
     positions = {place[:2]: position for position, place in enumerate(evidence.places)}
     tests = {evidence.spectrum.tests[test].id for test in np.flatnonzero(evidence.failing).tolist()}
-    for probe in findings.probes:
+    for probe in findings.mutants:
         if probe[:2] in positions and (effects := {t: effect for t, effect in probe.effects.items() if t in tests}):
             seen.probes.setdefault(positions[probe[:2]], []).append(probe._replace(effects=effects))
     for sample in findings.samples:
@@ -44,7 +44,7 @@ def _seen(evidence: Evidence) -> Seen:
     return seen
 
 
-def _of_mutants(summary: Callable[[Sequence[Probe]], float]) -> Measure:
+def _of_mutants(summary: Callable[[Sequence[MutantResult]], float]) -> Measure:
     def measure(evidence: Evidence) -> Values:
         values = np.zeros(len(evidence))
         for position, probes in evidence.shared(_seen).probes.items():
@@ -64,19 +64,19 @@ def _usual(quality: Quality) -> Measure:
     return _of_mutants(lambda probes: sum(map(quality, probes)) / (len(probes) + 1))
 
 
-def _share(probe: Probe, *effects: Effect) -> float:
+def _share(probe: MutantResult, *effects: Effect) -> float:
     return sum(effect in effects for effect in probe.effects.values()) / len(probe.effects)
 
 
-def _cures(probe: Probe) -> float:
+def _cures(probe: MutantResult) -> float:
     return _share(probe, Effect.CURED)
 
 
-def _cures_cleanly(probe: Probe) -> float:
+def _cures_cleanly(probe: MutantResult) -> float:
     return _cures(probe) == 1 and not probe.broke
 
 
-def _spared(probe: Probe, doubt: int) -> float:
+def _spared(probe: MutantResult, doubt: int) -> float:
     return probe.kept / (probe.kept + 2 * probe.broke + doubt)
 
 

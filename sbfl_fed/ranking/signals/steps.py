@@ -7,7 +7,7 @@ import numpy as np
 from sbfl_fed.ranking.evidence import Evidence, FailingTest
 from sbfl_fed.ranking.scaling import log_ochiai, standing
 from sbfl_fed.ranking.signals.signal import Signal
-from sbfl_fed.spectra.hits import Hits, add_hits
+from sbfl_fed.runs.hits import Hits, add_hits
 from sbfl_fed.spectra.spectrum import Values
 
 

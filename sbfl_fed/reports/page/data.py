@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from sbfl_fed.reports.phrases import GREEN, LEAD_TITLE, lead_diff, lead_evidence, rerun_command
-from sbfl_fed.results import Matrix, Place, Ranking, Region, Suspect, Suspects, Verdict
+from sbfl_fed.results import Matrix, Place, RankedTest, Ranking, Region, Suspect, Suspects
 from sbfl_fed.wording import printable, shorten
 
 GROUP_ROWS = 2000  # the view of all failures lists every statement
@@ -100,7 +100,7 @@ def _regions(regions: Sequence[Region], places: dict[Place, int]) -> dict[str, l
     }
 
 
-def _failure(test: Verdict) -> dict[str, str]:
+def _failure(test: RankedTest) -> dict[str, str]:
     return {"message": "\n".join(_shown(test.message.strip().split("\n"))), "command": rerun_command([test])}
 
 

@@ -11,9 +11,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from sbfl_fed.errors import InputError
-from sbfl_fed.spectra.hits import Hits, add_hits
+from sbfl_fed.runs.archive import MAX_LINE
+from sbfl_fed.runs.hits import Hits, add_hits
 from sbfl_fed.spectra.importers.loaded import check_size
-from sbfl_fed.spectra.store import MAX_LINE
 
 SCHEMA = 7
 PHASES = ("setup", "run", "teardown")

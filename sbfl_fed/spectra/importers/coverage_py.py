@@ -8,17 +8,17 @@ from pathlib import Path
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.project.roots import find_root
-from sbfl_fed.results import Verdict
+from sbfl_fed.results import RankedTest
+from sbfl_fed.runs.assembly import Assembly
+from sbfl_fed.runs.hits import Hits, add_hits, lines_in, renamed
+from sbfl_fed.runs.run import MAX_FRAMES, Failure, Frame, Run
 from sbfl_fed.source.statements import DEFINITIONS, parse_source, split_lines
-from sbfl_fed.spectra.assembly import Assembly
 from sbfl_fed.spectra.building import spectrum_from_lines
-from sbfl_fed.spectra.hits import Hits, add_hits, lines_in, renamed
 from sbfl_fed.spectra.importers.checkout import Checkout, find_checkout
 from sbfl_fed.spectra.importers.coverage_data import read_contexts
 from sbfl_fed.spectra.importers.junit import Case, Cases
 from sbfl_fed.spectra.importers.loaded import Loaded
 from sbfl_fed.spectra.importers.saved_runs import PRECEDENCE
-from sbfl_fed.spectra.run import MAX_FRAMES, Failure, Frame, Run
 from sbfl_fed.wording import first_few
 
 IMPORTS = ""
@@ -79,7 +79,7 @@ def _without_source(tests: Tests, names: Mapping[str, str], root: Path, notes: S
         test: ((file, line) for file, lines in renamed(hits, names.get).items() for line in lines_in(lines))
         for test, (_, hits) in counted.items()
     }
-    verdicts = [Verdict(test, case.outcome == "failed", case.message) for test, (case, _) in counted.items()]
+    verdicts = [RankedTest(test, case.outcome == "failed", case.message) for test, (case, _) in counted.items()]
     return Loaded(spectrum_from_lines(covered, ())._replace(tests=verdicts), root, notes)
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sbfl_fed.errors import InputError
-from sbfl_fed.results import Place, Verdict
+from sbfl_fed.results import Place, RankedTest
+from sbfl_fed.runs.run import MAX_MESSAGE
 from sbfl_fed.spectra.building import spectrum_from_rows
 from sbfl_fed.spectra.importers.loaded import Loaded, check_size
-from sbfl_fed.spectra.run import MAX_MESSAGE
 from sbfl_fed.spectra.spectrum import Mask
 
 
@@ -109,12 +109,12 @@ def _rows(path: Path, width: int, statements: Path) -> Iterator[tuple[bool, Mask
             yield cells.endswith(b"-"), digits.view(bool)
 
 
-def _verdicts(path: Path, failed: Sequence[bool], matrix: Path) -> list[Verdict]:
+def _verdicts(path: Path, failed: Sequence[bool], matrix: Path) -> list[RankedTest]:
     lines = _lines(path) if path.is_file() else []
     listed = [(number, match) for number, text in lines if (match := TEST.fullmatch(text))]
     if not listed and not (path.name == CURRENT.tests and path.is_file()):
         # The older layout may list test classes, which are not the matrix's rows.
-        return [Verdict(f"test {number}", failing) for number, failing in enumerate(failed, 1)]
+        return [RankedTest(f"test {number}", failing) for number, failing in enumerate(failed, 1)]
     if len(listed) != len(failed):
         for number, text in lines:
             if not TEST.fullmatch(text):
@@ -124,7 +124,7 @@ def _verdicts(path: Path, failed: Sequence[bool], matrix: Path) -> list[Verdict]
     for (number, match), failing in zip(listed, failed, strict=True):
         if (match[3].upper() == "FAIL") != failing:
             raise InputError(f"{path}, line {number} says {match[3]}, but its row in {matrix} does not. {AGAIN}")
-        verdicts.append(Verdict(match[1], failing, STACK_FRAME.split((match[4] or "")[:MAX_MESSAGE], maxsplit=1)[0]))
+        verdicts.append(RankedTest(match[1], failing, STACK_FRAME.split((match[4] or "")[:MAX_MESSAGE], maxsplit=1)[0]))
     return verdicts
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from sbfl_fed.errors import InputError
+from sbfl_fed.runs.run import MAX_MESSAGE, Outcome
 from sbfl_fed.spectra.importers.loaded import check_size
-from sbfl_fed.spectra.run import MAX_MESSAGE, Outcome
 
 MAX_BYTES = 1 << 30
 # What pytest cannot put in XML, and writes as #x1B.

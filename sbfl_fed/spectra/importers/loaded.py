@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sbfl_fed.errors import InputError
-from sbfl_fed.spectra.run import Run
-from sbfl_fed.spectra.spectrum import Spectrum
+from sbfl_fed.runs.run import Run
+
+if TYPE_CHECKING:  # the plugin builds one of these before it knows that NumPy can be imported
+    from sbfl_fed.spectra.spectrum import Spectrum
 
 MAX_FILE_BYTES = 4 << 30
 
@@ -14,7 +16,7 @@ MAX_FILE_BYTES = 4 << 30
 class Loaded(NamedTuple):
     """A run, which holds its Python source, or a bare spectrum with whatever source was found for display."""
 
-    data: Run | Spectrum
+    data: "Run | Spectrum"
     root: Path  # what its file names are relative to
     notes: Sequence[str] = ()
     sources: Mapping[str, bytes] = {}

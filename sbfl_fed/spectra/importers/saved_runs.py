@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from sbfl_fed.errors import InputError
+from sbfl_fed.runs.archive import load_run
+from sbfl_fed.runs.findings import Findings
+from sbfl_fed.runs.hits import union
+from sbfl_fed.runs.mutation_log import MutationLog
+from sbfl_fed.runs.rows import Patterns
+from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.source.statements import split_lines
-from sbfl_fed.spectra.hits import union
-from sbfl_fed.spectra.rows import Patterns
-from sbfl_fed.spectra.run import Result, Run
-from sbfl_fed.spectra.store import load_run
 
 PRECEDENCE = ("ignored", "passed", "flaky", "failed")  # of a test that several runs hold
 
@@ -50,10 +52,16 @@ def merge_runs(runs: Mapping[Path, Run]) -> Run:
     if mixed := sorted(failing & {r.id for r in every if r.outcome == "passed" and not r.reused}):
         notes.append(f"Counted as failing, though they passed in one of the runs: {len(mixed)}, such as {mixed[0]}.")
     # What mutants showed holds only for the failures that they were tried on.
-    probed = [run for run in runs.values() if run.probes]
-    probes = next((run.probes for run in probed if {result.id for result in run.failing} == failing), {})
-    if probed and not probes:
-        notes.append("Mutation probes are left out, because no single run probed all of these failures.")
+    mutated = [run for run in runs.values() if run.findings.mutation.mutants]
+    complete = [run for run in mutated if {result.id for result in run.failing} == failing]
+    if mutated and not complete:
+        notes.append("Mutants are left out, because no single run tried them on all of these failures.")
+    findings = Findings(
+        conclusions=tuple(each for run in runs.values() for each in run.findings.conclusions),
+        traces=tuple(each for run in runs.values() for each in run.findings.traces),
+        mutation=complete[0].findings.mutation if complete else MutationLog(),
+        answers=tuple(each for run in runs.values() for each in run.findings.answers),
+    )
     return Run(
         [results[test] for test in sorted(results)],
         patterns,
@@ -63,7 +71,8 @@ def merge_runs(runs: Mapping[Path, Run]) -> Run:
         changed=union(run.changed for run in runs.values()),
         changed_since=" or ".join(sorted({run.changed_since for run in runs.values()} - {""})),
         still_failing=sorted({test for run in runs.values() for test in run.still_failing} - results.keys()),
-        probes=probes,
+        findings=findings,
+        hunks=sorted({hunk for run in runs.values() for hunk in run.hunks}),
         notes=list(dict.fromkeys(notes)),
     )
 

@@ -9,7 +9,7 @@ import pytest
 
 import sbfl_fed
 from sample_runs import copy_shop, recorded_shop, run_pytest
-from sbfl_fed.spectra.run import Frame
+from sbfl_fed.runs.run import Frame
 
 MEASURE = ("--cov=shop", "--cov-context=test", "--cov-report=", "--junitxml=junit.xml")
 AWKWARD_TESTS = """

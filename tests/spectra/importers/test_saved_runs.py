@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import sbfl_fed
 from sample_runs import make_run, ranked
+from sbfl_fed.runs.archive import save_run
 from sbfl_fed.spectra.importers.saved_runs import merge_runs
-from sbfl_fed.spectra.store import save_run
 
 SOURCES = {"a.py": "step()\n" * 150, "b.py": "step(\n    2)\n" * 75}
 LINES = st.dictionaries(st.sampled_from(sorted(SOURCES)), st.sets(st.integers(1, 150), min_size=1, max_size=6))

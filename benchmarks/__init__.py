@@ -1,0 +1,1 @@
+"""Measurements, by subject. Run each from the top of the checkout, as `python -m benchmarks.SUBJECT.NAME`."""

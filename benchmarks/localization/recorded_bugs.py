@@ -1,0 +1,51 @@
+"""Loads what record_bugs.py wrote, as known faults."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sbfl_fed.results import Place
+from sbfl_fed.runs.archive import load_run
+from sbfl_fed.runs.hits import line_range
+from sbfl_fed.runs.run import Run
+from sbfl_fed.tuning.faults import Fault, fault_from_run
+from sbfl_fed.tuning.store import read_fault, write_fault
+
+SETTINGS = ("plain", "recent", "unrelated")
+"""No edit is known; the bug is one of 21 edits; the other 20 edits are recent and the bug is old."""
+
+
+class RecordedBug(NamedTuple):
+    id: str
+    project: str
+    file: str
+    faulty: list[list[int]]
+    function_span: list[int]
+    kind: str
+    path: Path
+
+    def is_faulty(self, place: Place) -> bool:
+        return place.file == self.file and any(first <= place.line <= last for first, last in self.faulty)
+
+    def run(self, setting: str = "plain") -> Run:
+        run = load_run(self.path)
+        if setting == "unrelated":
+            outside = run.changed.get(self.file, 0) & ~line_range(*self.function_span)
+            return run._replace(changed={**run.changed, self.file: outside})
+        return run if setting == "recent" else run._replace(changed={})
+
+    def fault(self, setting: str = "plain", cache: Path | None = None) -> Fault | None:
+        """None if no failing test ran the fault, which every score counts as a miss."""
+        path = cache and cache / f"{self.id}.{setting}.npz"
+        if path and path.exists():
+            return read_fault(path)._replace(id=self.id)
+        fault = fault_from_run(self.run(setting), self.is_faulty)
+        if fault and path:
+            write_fault(fault, path)
+        return fault and fault._replace(id=self.id)
+
+
+def recorded_bugs(folders: Sequence[Path]) -> Iterator[RecordedBug]:
+    for path in (path for folder in folders for path in sorted(folder.glob("*.zip"))):
+        yield RecordedBug(**json.loads(path.with_suffix(".json").read_text()), path=path)

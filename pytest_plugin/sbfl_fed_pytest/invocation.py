@@ -1,0 +1,26 @@
+"""Notes how pytest was started, so that reruns can start it in the same way."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from sbfl_fed.runs.run import Invocation
+
+# Options whose value a plugin draws at random when the user gives none.
+SEED_OPTIONS = {"randomly_seed": "--randomly-seed"}
+
+
+def invocation_of(config: pytest.Config) -> Invocation:
+    start = config.invocation_params.dir
+    folder = os.path.relpath(start, config.rootpath) if start.drive == config.rootpath.drive else start
+    main = getattr(sys.modules.get("__main__"), "__spec__", None)
+    seeds = [(flag, getattr(config.option, name, None)) for name, flag in SEED_OPTIONS.items()]
+    return Invocation(
+        arguments=tuple(map(str, config.invocation_params.args)),
+        folder=Path(folder).as_posix(),
+        python=sys.executable,
+        as_module=main is not None and bool(main.name) and not sys.flags.safe_path,
+        options=tuple((flag, str(seed)) for flag, seed in seeds if isinstance(seed, int)),
+    )

@@ -1,0 +1,1 @@
+"""Defect prediction: metric tables, mining of repositories, models and their reports."""

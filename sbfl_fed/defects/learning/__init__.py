@@ -1,0 +1,1 @@
+"""Defect models: learners, meta-training and evaluation."""

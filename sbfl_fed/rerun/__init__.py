@@ -1,0 +1,1 @@
+"""The rerun engine: runs chosen tests again in confined worker processes."""

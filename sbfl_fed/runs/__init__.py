@@ -1,0 +1,1 @@
+"""A finished test run: its model, its archive, its history, and what changed since the last green one."""
