@@ -1,11 +1,12 @@
 """The JSON report: every statement that a failing test ran, best first. report.schema.json describes it."""
 
 import json
+import shlex
 from typing import Any
 
 from sbfl_fed.reports.formats import Options
 from sbfl_fed.reports.phrases import coverage_phrase
-from sbfl_fed.results import Lead, Ranking, Region, Suspect, Tally
+from sbfl_fed.results import Group, Lead, Ranking, Region, Suspect, Tally
 
 FORMAT = 1
 GROUP_STATEMENTS = 20
@@ -25,19 +26,26 @@ def render(ranking: Ranking, options: Options) -> str:
         "files": [
             {"rank": region.rank, "file": region.file, "score": region.score} for region in ranking.suspects.files()
         ],
-        "groups": [
-            {
-                "tests": [test.id for test in group.tests],
-                "statements": [
-                    _statement(suspect, tally._replace(failed=len(group.tests)))
-                    for suspect in group.suspects.top(GROUP_STATEMENTS)
-                ],
-            }
-            for group in ranking.groups
-        ],
+        "groups": [_group(group, tally) for group in ranking.groups],
         "leads": [_lead(lead) for lead in ranking.leads],
     }
     return json.dumps(report, allow_nan=False) + "\n"
+
+
+def _group(group: Group, tally: Tally) -> dict[str, Any]:
+    own_tally, cause, proposal = tally._replace(failed=len(group.tests)), group.cause, group.proposal
+    fields = {
+        "tests": [test.id for test in group.tests],
+        "statements": [_statement(suspect, own_tally) for suspect in group.suspects.top(GROUP_STATEMENTS)],
+        "changes": [change._asdict() for change in group.changes],
+        "cause": {
+            **{name: getattr(cause, name) for name in ("kind", "verified", "summary", "files", "names", "after")},
+            "patch": cause.patch,
+            "rerun": shlex.join(["pytest", *(cause.rerun or [test.parent or test.id for test in group.tests[:10]])]),
+        },
+        "elsewhere": group.elsewhere,
+    }
+    return fields | {"proposal": proposal._asdict()} if proposal else fields
 
 
 def _statement(suspect: Suspect, tally: Tally) -> dict[str, Any]:
