@@ -2,9 +2,7 @@
 FROM python:3.12-slim
 
 COPY . /src
-# The CPU build of torch first, or pip would fetch gigabytes of GPU libraries.
-RUN pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu torch \
-    && pip install --no-cache-dir "/src[federate]" \
+RUN pip install --no-cache-dir "/src[federate]" \
     && useradd --system --uid 10001 fedrak \
     && install -d -o fedrak -m 700 /state
 

@@ -15,10 +15,19 @@ def needs_extra(extra: str) -> Iterator[None]:
         with progress_if_slow("Loading"):
             yield
     except ModuleNotFoundError as error:
-        raise FedrakError(
-            f"this command needs the [{extra}] extra ({error.name} is missing). Add it with:\n"
-            f'  pip install "{requirement(extra)}"'
-        ) from error
+        raise missing_extra(extra, error) from error
+
+
+def missing_extra(extra: str, error: ModuleNotFoundError) -> FedrakError:
+    """Say which extra holds the missing package, and how to install it."""
+    if error.name == "torch":
+        subject, extra = "the mobilevit learner", "torch"
+    else:
+        subject = "this command"
+    return FedrakError(
+        f"{subject} needs the [{extra}] extra ({error.name} is missing). Add it with:\n"
+        f'  pip install "{requirement(extra)}"'
+    )
 
 
 def requirement(extra: str) -> str:

@@ -1,11 +1,14 @@
 import csv
 import json
+import subprocess
+import sys
 
+import numpy as np
 import pytest
 
 from defect_samples import Repo, module_text, repo_with_a_hot_spot, sample_table, saved
 from sbfl_fed.defects.learning.meta import meta_train
-from sbfl_fed.defects.learning.model import save_model
+from sbfl_fed.defects.learning.model import Model, save_model
 from sbfl_fed.defects.learning.scores import auc
 from sbfl_fed.defects.tables.reading import read_table
 
@@ -102,3 +105,21 @@ def test_bad_input_exits_with_2_and_loses_nothing(fedrak, tmp_path, arguments, m
     assert done.returncode == 2
     assert message in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["wmc,bug\n5,0\n7,0\n"]
+
+
+def test_only_the_papers_network_needs_torch_and_says_how_to_add_it(fedrak, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
+    without_torch, table = {"PYTHONPATH": str(tmp_path)}, saved(sample_table(40), tmp_path)
+    save_model(Model("mobilevit", np.zeros(3)), tmp_path / "network")
+    assert fedrak("train", table, "--output", "m", "--rounds", "2", env=without_torch).returncode == 0
+    for arguments in ("train --output m --learner mobilevit", "predict --model network"):
+        done = fedrak(*arguments.split(), table, env=without_torch)
+        assert (done.returncode, 'pip install "fedrak[torch]' in done.stderr) == (1, True)
+
+
+def test_evaluate_writes_its_report_even_if_nobody_reads_its_output(tmp_path):
+    command = [sys.executable, "-m", "sbfl_fed_cli", "evaluate", saved(sample_table(40), tmp_path), "--known", "0"]
+    (tmp_path / "out.json").write_text("old")
+    with subprocess.Popen([*command, "--output", "out.json"], cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert json.loads((tmp_path / "out.json").read_text())["evaluations"]

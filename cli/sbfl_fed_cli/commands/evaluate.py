@@ -28,6 +28,7 @@ def evaluate(
     """Score defect prediction on unseen rows, beside size alone, logistic regression and a random forest."""
     with needs_extra("learn"):
         from sbfl_fed.defects.learning.evaluation import Design, evaluate_all
+        from sbfl_fed.defects.learning.learners import learner_named
         from sbfl_fed.defects.learning.model import model_for
         from sbfl_fed.defects.mining.repository import open_repository
         from sbfl_fed.defects.reports.evaluation import FORMATS, print_evaluations
@@ -40,11 +41,13 @@ def evaluate(
     destination = output or state.folder / "evaluation.html"
     report = format_for(destination, FORMATS, tables)
     weights, origin = model_for(tables[0], model)
+    with needs_extra("learn"):
+        learner_named(weights.learner)
     with progress_bar("Reading tables") as progress:
         sources = [open_repository(path, progress) if path.is_dir() else read_table(path, label) for path in tables]
         evaluations = evaluate_all(weights, sources, Design(known, splits, seed), progress)
-    print_evaluations(evaluations)
     if not output:
         state.create()
-    write_atomically(destination, report(evaluations))
+    write_atomically(destination, report(evaluations))  # before printing, which a closed pipe would cut short
+    print_evaluations(evaluations)
     print_notes([*origin, f"Wrote {destination}." if output else f"ROC plots: {destination}"])

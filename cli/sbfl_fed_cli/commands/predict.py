@@ -31,6 +31,7 @@ def predict(
     """Rank modules by the risk of a defect. Needs no labels, and adapts to any it is given."""
     with needs_extra("learn"):
         from sbfl_fed.defects.learning.forecast import predict_repository
+        from sbfl_fed.defects.learning.learners import learner_named
         from sbfl_fed.defects.learning.model import model_for
         from sbfl_fed.defects.learning.prediction import predict_table
         from sbfl_fed.defects.mining.repository import open_repository
@@ -43,6 +44,8 @@ def predict(
     if label and source.is_dir() and not train:
         raise typer.BadParameter("--label names a column of a table, and a repository is labelled by its history.")
     weights, origin = model_for(source, model)
+    with needs_extra("learn"):
+        learner_named(weights.learner)
     with progress_bar(f"Reading {source}") as progress:
         training = [read_table(path, label) for path in train or ()]
         if source.is_dir():
