@@ -1,13 +1,13 @@
 """Reads the evidence out of a failure, without running any of the project's code."""
 
-from collections.abc import Callable, Iterable, Iterator
-from traceback import walk_tb
+from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import NamedTuple
 
+from sbfl_fed.recording.pytest_items import frame_of_test as frame_of_test
+from sbfl_fed.recording.pytest_items import linked_errors, traceback_entries
 from sbfl_fed.runs.run import MAX_FRAMES, MAX_MESSAGE, Failure, Frame
 
-MAX_LINKED_ERRORS = 20
 MAX_VALUES = 50
 
 
@@ -23,8 +23,8 @@ class RawFailure(NamedTuple):
 
 
 def read_failure(error: BaseException, longrepr: object, test: CodeType | None) -> RawFailure:
-    errors = list(_linked(error))
-    stack = _stack(errors)
+    errors = list(linked_errors(error))
+    stack = traceback_entries(errors)
     unparsed = [(e.filename, e.lineno or 1) for e in errors if isinstance(e, SyntaxError) and type(e.filename) is str]
     places = unparsed + [(frame.f_code.co_filename, line) for frame, line in stack if line and line > 0]
     in_test = frame_of_test(error, test)
@@ -39,36 +39,9 @@ def read_failure(error: BaseException, longrepr: object, test: CodeType | None) 
     return RawFailure(failure, importing + [filename for filename, _ in unparsed])
 
 
-def _stack(errors: Iterable[BaseException]) -> list[tuple[FrameType, int]]:
-    """Innermost first."""
-    return [entry for error in errors for entry in walk_tb(error.__traceback__)][::-1]
-
-
-def frame_of_test(error: BaseException, test: CodeType | None) -> tuple[FrameType, int] | None:
-    """The test function's frame, and the line where it stood."""
-    stack = _stack(_linked(error))
-    return next(((frame, line) for frame, line in stack if test and _same_function(frame.f_code, test)), None)
-
-
 def sendable(text: str) -> str:
     """xdist cannot send lone surrogates."""
     return text.encode("utf-8", "backslashreplace").decode()
-
-
-def _linked(error: BaseException) -> Iterator[BaseException]:
-    """An exception, then what led to it."""
-    waiting, seen = [error], {id(error)}
-    while waiting and len(seen) <= MAX_LINKED_ERRORS:
-        yield (error := waiting.pop(0))
-        linked = [error.__cause__, None if error.__suppress_context__ else error.__context__]
-        linked += error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-        fields = vars(error)  # where doctest and pytest keep the exception that they wrapped
-        linked += [*fields.get("failures", ())] if type(error).__name__ == "MultipleDoctestFailures" else ()
-        linked += fields["exc_info"][1:2] if type(fields.get("exc_info")) is tuple else ()
-        for each in linked:
-            if isinstance(each, BaseException) and id(each) not in seen:
-                seen.add(id(each))
-                waiting.append(each)
 
 
 def _message(longrepr: object) -> str:
@@ -79,11 +52,6 @@ def _message(longrepr: object) -> str:
     marked = [line[1:].strip() for line in lines if line.startswith("E ")]
     telling = next((line for line in marked if "Error" in line.partition(":")[0]), None)
     return sendable((telling or "\n".join(marked or lines))[:MAX_MESSAGE])
-
-
-def _same_function(code: CodeType, test: CodeType) -> bool:
-    """The test may have run as a copy with probes."""
-    return code.co_firstlineno == test.co_firstlineno and code.co_filename == test.co_filename
 
 
 def _is_importing(frame: FrameType) -> bool:

@@ -1,22 +1,5 @@
-"""What pytest's items stand for."""
+"""An old name, until the rerun engine has moved."""
 
-from types import FunctionType
-from typing import Any
+from sbfl_fed.recording.pytest_items import function_of_test
 
-import pytest
-
-MAX_WRAPPERS = 20
-
-
-def function_of_test(item: pytest.Item) -> FunctionType | None:
-    """The function that the user wrote, inside any decorators."""
-    function: Any = item.function if isinstance(item, pytest.Function) else None
-    for _ in range(MAX_WRAPPERS):
-        if type(function) is not FunctionType:
-            return None
-        fields = vars(function)
-        inner = fields["hypothesis"].inner_test if "is_hypothesis_test" in fields and "hypothesis" in fields else None
-        if not (inner := inner or fields.get("__wrapped__")):
-            return function
-        function = inner
-    return None
+__all__ = ["function_of_test"]

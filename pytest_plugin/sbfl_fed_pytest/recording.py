@@ -14,6 +14,7 @@ import pytest
 from sbfl_fed.project.layout import Layout
 from sbfl_fed.recording.ledger import Account, Ledger
 from sbfl_fed.recording.patches import Patches
+from sbfl_fed.recording.pytest_items import function_of_test
 from sbfl_fed.recording.scope import Scope
 from sbfl_fed.runs.hits import Hits, add_hits, add_line, encode_hits, renamed
 from sbfl_fed.runs.run import Failure, Step
@@ -21,7 +22,6 @@ from sbfl_fed_pytest.explainers import mute_explainers
 from sbfl_fed_pytest.failures import RawFailure, read_failure, sendable
 from sbfl_fed_pytest.fixtures import SharedFixtures
 from sbfl_fed_pytest.guard import Guard
-from sbfl_fed_pytest.items import function_of_test
 
 RECORD = "fedrak_record"
 
