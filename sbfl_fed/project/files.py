@@ -9,8 +9,11 @@ from typing import Any
 from sbfl_fed.errors import InputError
 
 
-def write_atomically(path: Path, content: bytes | str, *, private: bool = False) -> None:
-    """Replace `path` in one step, so that readers see the old content or the new. `private` means owner-only."""
+def write_atomically(path: Path, content: bytes | str, *, private: bool = False, durable: bool = True) -> None:
+    """Replace `path` in one step, so that readers see the old content or the new.
+
+    `private` means owner-only. `durable` waits until the content is on the disk.
+    """
     data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
     if path.exists() and not path.is_file() and not path.is_dir():
         path.write_bytes(data)  # a pipe or device, such as /dev/stdout, must not be replaced
@@ -21,8 +24,9 @@ def write_atomically(path: Path, content: bytes | str, *, private: bool = False)
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)

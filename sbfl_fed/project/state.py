@@ -1,5 +1,6 @@
 """The `.fedrak` folder."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,8 +40,17 @@ class State(NamedTuple):
     def ranking_weights(self) -> Path:
         return self.folder / "ranking-weights.json"
 
+    @property
+    def digest_key(self) -> Path:
+        """The key of the digests in saved runs, without which nobody can test a guess against one."""
+        return self.folder / "digest-key.json"
+
     def create(self) -> None:
-        """Make the folder, ignored by git. Call this before writing into it."""
+        """Make the folder, owner-only and ignored by git. Call this before writing into it."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if (mode := self.folder.stat().st_mode) & 0o077:
+            with suppress(OSError):  # it is another user's, or the file system has no modes
+                self.folder.chmod(mode & 0o700)
         ignore = self.folder / ".gitignore"
         if not ignore.exists():
             write_atomically(ignore, "*\n")

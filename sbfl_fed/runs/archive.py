@@ -6,6 +6,7 @@ import sys
 import zipfile
 import zlib
 from array import array
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from sbfl_fed.runs.hits import decode_hits, encode_hits
 from sbfl_fed.runs.mutation_log import MutationLog
 from sbfl_fed.runs.records import read_records
 from sbfl_fed.runs.rows import BLOCK_LINES, Patterns, Row
-from sbfl_fed.runs.run import Failure, Invocation, Result, Run
+from sbfl_fed.runs.run import Difference, Failure, Inputs, Invocation, Result, Run, Snapshot
 
 FORMAT = 2
 MAX_UNPACKED_BYTES = 2 << 30
@@ -26,15 +27,47 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, Valu
 
 
 def save_run(run: Run, *paths: Path) -> None:
+    """Write a run to each of the paths, for its owner's eyes only."""
+    rows = array("I")
+    for result in run.results:
+        rows.extend(result.row)
+    texts = run.snapshot.texts if run.snapshot else {}
+    members: dict[str, bytes | Row] = {
+        "run.json": json.dumps(_header(run), separators=(",", ":")).encode(),
+        "rows": _little_endian(rows),
+        "files": _little_endian(run.patterns.files),
+        "blocks": _little_endian(run.patterns.blocks),
+        "words": _little_endian(run.patterns.words),
+        "sources": b"".join([*run.sources.values(), *run.test_sources.values(), *texts.values()]),
+    }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            # A ZipInfo of our own keeps the clock, which tests may have frozen, out of it.
+            archive.writestr(zipfile.ZipInfo(name), memoryview(content).cast("B"), zipfile.ZIP_DEFLATED, 1)
+    for path in paths:
+        # A run that a power cut spoils is recorded again, so no green run waits for the disk.
+        write_atomically(path, buffer.getvalue(), private=True, durable=False)
+
+
+def _header(run: Run) -> dict[str, Any]:
+    """Lay out everything but the arrays and the files' text."""
     findings = run.findings
     positions = {result.id: position for position, result in enumerate(run.results)}
-    header = {
+    inputs: dict[Inputs, int] = {}  # many tests have the same, so each is stored once
+    tests = []
+    for result in run.results:
+        number = inputs.setdefault(result.inputs, len(inputs))
+        in_format_1 = result.id, result.outcome, len(result.row), result.file, result.line, result.reused
+        tests.append([*in_format_1, result.parent, result.unrecorded, number])
+    return {
         "format": FORMAT,
-        "tests": [[r.id, r.outcome, len(r.row), r.file, r.line, r.reused] for r in run.results],
-        "failures": {r.id: r.failure.encode() for r in run.results if r.failure},
+        "tests": tests,
+        "inputs": list(inputs),
+        "failures": {result.id: result.failure.encode() for result in run.results if result.failure},
         "pattern_files": run.patterns.names,
-        "sources": {name: len(source) for name, source in run.sources.items()},
-        "test_sources": {name: len(source) for name, source in run.test_sources.items()},
+        "sources": _sizes(run.sources),
+        "test_sources": _sizes(run.test_sources),
         "imported": encode_hits(run.imported),
         "changed": encode_hits(run.changed),
         "changed_since": run.changed_since,
@@ -48,25 +81,18 @@ def save_run(run: Run, *paths: Path) -> None:
         "hunks": run.hunks,
         "invocation": [run.invocation] if run.invocation else [],
         "notes": list(run.notes),
+        "import_inputs": run.import_inputs,
+        "withheld": list(run.withheld),
+        "snapshot": run.snapshot and {**run.snapshot._asdict(), "texts": _sizes(run.snapshot.texts)},
+        "differences": run.differences,
+        "baseline_commits": run.baseline_commits,
+        "passed_before": list(run.passed_before),
+        "repository_folder": run.repository_folder,
     }
-    rows = array("I")
-    for result in run.results:
-        rows.extend(result.row)
-    members: dict[str, bytes | Row] = {
-        "run.json": json.dumps(header, separators=(",", ":")).encode(),
-        "rows": _little_endian(rows),
-        "files": _little_endian(run.patterns.files),
-        "blocks": _little_endian(run.patterns.blocks),
-        "words": _little_endian(run.patterns.words),
-        "sources": b"".join([*run.sources.values(), *run.test_sources.values()]),
-    }
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in members.items():
-            # A ZipInfo of our own keeps the clock, which tests may have frozen, out of it.
-            archive.writestr(zipfile.ZipInfo(name), memoryview(content).cast("B"), zipfile.ZIP_DEFLATED, 1)
-    for path in paths:
-        write_atomically(path, buffer.getvalue())
+
+
+def _sizes(files: Mapping[str, bytes]) -> dict[str, int]:
+    return {name: len(content) for name, content in files.items()}
 
 
 def load_run(path: Path) -> Run:
@@ -82,6 +108,43 @@ def load_run(path: Path) -> Run:
 
 
 def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Run:
+    """Build a run. What format 1 lacks takes its default."""
+    results = _read_results(archive, header)
+    text = io.BytesIO(archive.read("sources"))
+
+    def next_files(sizes: Mapping[str, int]) -> dict[str, bytes]:
+        return {name: text.read(size) for name, size in sizes.items()}
+
+    sources, test_sources = next_files(header["sources"]), next_files(header["test_sources"])
+    snapshot = None
+    if fields := header.get("snapshot"):
+        snapshot = Snapshot(**fields)._replace(texts=next_files(fields["texts"]))
+    return Run(
+        results,
+        _read_patterns(archive, header),
+        sources,
+        test_sources,
+        imported=decode_hits(header["imported"]),
+        changed=decode_hits(header["changed"]),
+        changed_since=header["changed_since"],
+        still_failing=header["still_failing"],
+        unconfirmed=header["unconfirmed"],
+        findings=_read_findings(header),
+        notes=header["notes"],
+        order=[[results[position].id for position in tests] for tests in header.get("order", ())],
+        hunks=read_records(Hunk, header.get("hunks", ())),
+        invocation=next(iter(read_records(Invocation, header.get("invocation", ()))), None),
+        import_inputs=read_records(Inputs, [header.get("import_inputs", [])])[0],
+        withheld=header.get("withheld", []),
+        snapshot=snapshot,
+        differences=read_records(Difference, header.get("differences", ())),
+        baseline_commits=header.get("baseline_commits", {}),
+        passed_before=header.get("passed_before", []),
+        repository_folder=header.get("repository_folder"),
+    )
+
+
+def _read_patterns(archive: zipfile.ZipFile, header: dict[str, Any]) -> Patterns:
     patterns = Patterns()
     patterns.names = header["pattern_files"]
     patterns.files = _little_endian(array("I", archive.read("files")))
@@ -93,34 +156,26 @@ def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Run:
         raise ValueError("a pattern names an unknown file")
     if max(patterns.blocks, default=0) * BLOCK_LINES > MAX_LINE:
         raise ValueError(f"a line number is above {MAX_LINE:,}")
-    rows, start, results = _little_endian(array("I", archive.read("rows"))), 0, []
-    for test, outcome, length, file, line, reused in header["tests"]:
+    return patterns
+
+
+def _read_results(archive: zipfile.ZipFile, header: dict[str, Any]) -> list[Result]:
+    rows = _little_endian(array("I", archive.read("rows")))
+    inputs = [Inputs(tuple(files), tuple(variables)) for files, variables in header.get("inputs", [((), ())])]
+    results, start = [], 0
+    for test, outcome, length, file, line, reused, *since_format_2 in header["tests"]:
+        parent, unrecorded, number = since_format_2 or ("", "", 0)
         failure = Failure.decode(header["failures"][test]) if test in header["failures"] else None
-        results.append(Result(test, outcome, rows[start : start + length], file, line, failure, reused))
+        row = rows[start : start + length]
+        results.append(Result(test, outcome, row, file, line, failure, reused, parent, unrecorded, inputs[number]))
         start += length
     if start != len(rows):
         raise ValueError("its rows do not match its tests")
-    text = io.BytesIO(archive.read("sources"))
-    return Run(
-        results,
-        patterns,
-        sources={name: text.read(size) for name, size in header["sources"].items()},
-        test_sources={name: text.read(size) for name, size in header["test_sources"].items()},
-        imported=decode_hits(header["imported"]),
-        changed=decode_hits(header["changed"]),
-        changed_since=header["changed_since"],
-        still_failing=header["still_failing"],
-        unconfirmed=header["unconfirmed"],
-        findings=_read_findings(header),
-        notes=header["notes"],
-        order=[[results[position].id for position in tests] for tests in header.get("order", ())],
-        hunks=read_records(Hunk, header.get("hunks", ())),
-        invocation=next(iter(read_records(Invocation, header.get("invocation", ()))), None),
-    )
+    return results
 
 
 def _read_findings(header: dict[str, Any]) -> Findings:
-    """Format 1 holds the mutants only."""
+    """Read what reruns showed. Format 1 holds the mutants only."""
     return Findings(
         conclusions=read_records(Conclusion, header.get("conclusions", ())),
         traces=read_records(Trace, header.get("traces", ())),

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from sbfl_fed.results import Hunk
+from sbfl_fed.results import Change, Hunk
 from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.hits import Hits, decode_hits, encode_hits
 from sbfl_fed.runs.rows import Patterns, Row
 
 Outcome = Literal["passed", "failed", "ignored", "flaky"]
+Phase = Literal["setup", "call", "teardown"]
 MAX_FRAMES, MAX_MESSAGE = 50, 2000  # that are kept of a failure
 
 
@@ -32,6 +33,7 @@ class Failure(NamedTuple):
     test_line: int = 0  # where the test function stood
     steps: tuple[Step, ...] = ()
     type_names: tuple[str, ...] = ()  # of the values that the test held
+    phase: Phase = "call"  # the first in which the test failed; after "setup", its body never ran
 
     def encode(self) -> dict[str, Any]:
         """In the types that JSON, xdist and pytest-forked can all carry."""
@@ -83,6 +85,35 @@ class Invocation(NamedTuple):
     python: str  # the interpreter's path
     as_module: bool  # `python -m pytest` puts the working directory on `sys.path`
     options: tuple[tuple[str, str], ...] = ()  # flags with the values that plugins chose at random, such as a seed
+    needs_module: bool = False  # a bare `pytest` would not import the project
+
+
+class Snapshot(NamedTuple):
+    """What a run depended on besides its code and tests. Digests are keyed, and the key is in no run."""
+
+    key_id: str  # digests can be compared only between snapshots with the same one
+    python: str  # such as "CPython 3.13.0"
+    packages: Mapping[str, str]  # each installed distribution's version
+    package_folders: Sequence[str]  # where they were found
+    variables: Mapping[str, str]  # a digest of each variable that was read; empty if it was not set
+    files: Mapping[str, str]  # a digest of each file that was read, is withheld or is uncommitted; empty if missing
+    commits: Mapping[str, str]  # HEAD of each git repository, by its folder
+    listings: Mapping[str, Sequence[str]]  # without git: the modules and subfolders in each folder of code
+    texts: Mapping[str, bytes] = {}  # conftest files, test helpers, pytest's configuration and uncommitted edits
+
+
+class Difference(NamedTuple):
+    """A change since the baseline, with the names through which it can reach a test.
+
+    For a Python file, those are the names whose definitions were edited, and for a package, the top-level modules
+    that are it or need it. `EVERY_NAME` among them means that it needs no name.
+    """
+
+    change: Change
+    names: tuple[str, ...] = ()
+
+
+EVERY_NAME = "*"
 
 
 class Run(NamedTuple):
@@ -92,9 +123,9 @@ class Run(NamedTuple):
     test_sources: Mapping[str, bytes] = {}
     imported: Hits = {}  # lines run by imports; no test is credited with them
     changed: Hits = {}  # the first lines of recently edited statements
-    changed_since: str = ""  # such as "the last green run"
+    changed_since: str = ""  # the baseline, such as "the last green run"; empty if there is none
     still_failing: Sequence[str] = ()  # failed earlier and were not run again
-    unconfirmed: Sequence[str] = ()  # reused passing tests that ran a statement edited since
+    unconfirmed: Sequence[str] = ()  # passed earlier, were not run again, and a change since could reach them
     findings: Findings = Findings()
     notes: Sequence[str] = ()
     order: Sequence[Sequence[str]] = ()  # for each process that ran tests, their ids in the order in which they ran
@@ -102,6 +133,11 @@ class Run(NamedTuple):
     invocation: Invocation | None = None
     import_inputs: Inputs = Inputs()  # of the code that ran outside any test
     withheld: Sequence[str] = ()  # files that git ignores, whose text is neither stored nor quoted
+    snapshot: Snapshot | None = None
+    differences: Sequence[Difference] = ()  # of a red run, from its baseline
+    baseline_commits: Mapping[str, str] = {}  # by repository, if the baseline is not the saved green run
+    passed_before: Sequence[str] = ()  # the failing tests that are known to have passed at the baseline
+    repository_folder: str | None = None  # pytest's root, from the top of its git repository; None if unknown
 
     @property
     def failing(self) -> list[Result]:

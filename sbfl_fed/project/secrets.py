@@ -1,0 +1,132 @@
+"""Keeps secrets out of what is stored or written: the values of secret-looking variables, in whole or in part."""
+
+import json
+import os
+import re
+from binascii import b2a_base64
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
+from urllib.parse import quote, unquote
+
+MASK = "<secret>"
+NAMED_MASK = re.compile(r"<secret:(\w+)>")
+SECRET_NAME = (
+    r"(?i)secret|token(?!iz)|passw|passphrase|credential|apikey|cookie|webhook|authoriz|connection_?string"
+    r"|(?:^|[_.-])(?:keys?|pass|pw|pat|auth|dsn|salt|jwt|bearer|signature|private|creds)(?:$|[_.\d-])|[a-z_]pwd"
+)
+HARMLESS_NAME = r"(?i)^oldpwd$|^git_config_key|_(?:file|path|dir|sock|user|username|type|backend|model|enabled)$"
+PASSWORD_IN_VALUE = r"(?i)://[^/\s:@]*:([^/\s]+)@|://([^/\s:@]{16,})@|(?:password|pwd|token|secret|key|sig)=([^;&\s]+)"
+PIECE = 8  # so many characters in a row from a secret are masked wherever they stand
+SHORTEST_STUB = 3  # and so many beside the dots with which pytest shortens a value
+
+
+class Secrets:
+    """Some secret values, by name."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self._values = {name: value for name, value in values.items() if _is_long_enough(value)}
+
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
+    def mask(self, text: str) -> str:
+        """Replace each secret, also where it was escaped, encoded or cut short."""
+        if not self._values:
+            return text
+        spans = sorted([*self._whole_spans(text), *self._piece_spans(text), *self._stub_spans(text)])
+        parts, shown_from = [], 0
+        for start, end in spans:
+            if start > shown_from or not parts:
+                parts += [text[shown_from:start], MASK]
+            shown_from = max(shown_from, end)
+        return "".join(parts) + text[shown_from:]
+
+    def mask_reversibly(self, text: str) -> str:
+        """Replace each whole secret by its name, so that `unmask` can put it back."""
+        for name, value in sorted(self._values.items(), key=lambda item: -len(item[1])):
+            if value in text:
+                text = re.sub(_pattern(value), f"<secret:{name}>", text)
+        return text
+
+    def unmask(self, text: str) -> str:
+        """Undo `mask_reversibly`. The mask of a secret that is not among these stays."""
+        return NAMED_MASK.sub(lambda match: self._values.get(match[1], match[0]), text)
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        return {spelling for value in self._values.values() for spelling in _spellings(value)}
+
+    @cached_property
+    def _pieces(self) -> set[str]:
+        return {each[start : start + PIECE] for each in self._spellings for start in range(len(each) - PIECE + 1)}
+
+    def _whole_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        for spelling in self._spellings:
+            if len(spelling) < PIECE and spelling in text:
+                yield from (match.span() for match in re.finditer(_pattern(spelling), text))
+
+    def _piece_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        pieces = self._pieces
+        return ((at, at + PIECE) for at in range(len(text) - PIECE + 1) if text[at : at + PIECE] in pieces)
+
+    def _stub_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Find the start of a secret before `...`, and its end after."""
+        for dots in re.finditer(r"\.\.\.|…", text):
+            start, end = dots.span()
+            for spelling in self._spellings:
+                for length in range(SHORTEST_STUB, PIECE):
+                    if text.endswith(spelling[:length], 0, start):
+                        yield start - len(spelling[:length]), start
+                    if text.startswith(spelling[-length:], end):
+                        yield end, end + len(spelling[-length:])
+
+
+def secret_values(settings: Mapping[str, str]) -> dict[str, str]:
+    """Pick the secrets from named values: all of one with a secret-looking name, or the password inside a URL."""
+    found = {}
+    for name, value in settings.items():
+        if re.search(SECRET_NAME, name) and not re.search(HARMLESS_NAME, name):
+            found[name] = value.strip()
+        if ("@" in value or "=" in value) and (inside := re.search(PASSWORD_IN_VALUE, value)):
+            found[f"{name}_PASSWORD" if name in found else name] = inside[inside.lastindex or 0]
+    return {re.sub(r"\W", "_", name): value for name, value in found.items()}
+
+
+def mask(text: str) -> str:
+    """Hide the secrets of the present environment. Mask a text before cutting it short."""
+    return _secrets_of(tuple(os.environ.items())).mask(text)
+
+
+def mask_reversibly(text: str) -> str:
+    """Hide the secrets of the present environment in an argument, in a way that `unmask` undoes."""
+    return _secrets_of(tuple(os.environ.items())).mask_reversibly(text)
+
+
+def unmask(text: str) -> str:
+    """Restore a stored argument or test id from the present environment. Never store or print the result."""
+    return _secrets_of(tuple(os.environ.items())).unmask(text) if "<secret:" in text else text
+
+
+@lru_cache(maxsize=1)
+def _secrets_of(environment: tuple[tuple[str, str], ...]) -> Secrets:
+    return Secrets(secret_values(dict(environment)))
+
+
+def _is_long_enough(value: str) -> bool:
+    """Whether a value can be told from ordinary text. Switches such as `true` and `1` cannot."""
+    return len(value) >= 6 or (len(value) >= 4 and not value.isalpha() and not value.isdigit())
+
+
+def _pattern(value: str) -> str:
+    """Match a value. A short one counts only as a word of its own."""
+    return re.escape(value) if len(value) >= PIECE else rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
+
+
+def _spellings(value: str) -> set[str]:
+    """List the ways in which a message may spell a value."""
+    raw = value.encode("utf-8", "backslashreplace")
+    escaped = {value, repr(value)[1:-1], ascii(value)[1:-1], repr(raw)[2:-1], json.dumps(value)[1:-1]}
+    escaped |= {repr(f'"{each}')[2:-1] for each in escaped}  # a repr inside a repr, or among both kinds of quote
+    # Base64, as in an Authorization header, spells a value in one of three ways, by its offset.
+    encoded = {b2a_base64(raw[offset:], newline=False).decode().rstrip("=")[:-1] for offset in range(3)}
+    return escaped | {quote(raw, safe=""), unquote(value)} | {each for each in encoded if len(each) >= PIECE}
