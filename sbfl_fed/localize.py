@@ -1,19 +1,16 @@
-"""The pipeline: a spectrum goes in, evidence is gathered, a ranking comes out."""
+"""Groups the failures of a run or a spectrum by cause, and ranks each group's suspects."""
 
-from collections.abc import Collection
-from itertools import compress
+from collections.abc import Collection, Sequence
 
 from sbfl_fed.ranking.contrast import Contrast
-from sbfl_fed.ranking.evidence import Evidence
-from sbfl_fed.ranking.formulas import FORMULAS, ochiai
-from sbfl_fed.ranking.groups import merge_groups
+from sbfl_fed.ranking.judging import Failures, Judge, Judged, group_failures, score
+from sbfl_fed.ranking.merging import merge_groups, with_nominees_of
+from sbfl_fed.ranking.nominations import with_nominated
 from sbfl_fed.ranking.notes import notes_on_run, notes_on_spectrum
-from sbfl_fed.ranking.prior import score_with_prior
 from sbfl_fed.ranking.suspects import RankedSuspects, Scored
-from sbfl_fed.ranking.tracebacks import failed_at_import, score_by_traceback
 from sbfl_fed.ranking.weights import Weights, load_weights
-from sbfl_fed.results import Group, Ranking, Tally
-from sbfl_fed.runs.run import Run
+from sbfl_fed.results import Ranking, Tally
+from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.source.statements import split_lines
 from sbfl_fed.spectra.importers.loaded import Loaded
 from sbfl_fed.spectra.of_run import RunSpectrum, spectrum_of_run
@@ -36,17 +33,18 @@ def localize(loaded: Loaded, formula: str, tests: Collection[str], weights: Weig
 
 
 def rank_run(run: Run, formula: str = "fedrak", tests: Collection[str] = (), weights: Weights | None = None) -> Ranking:
-    """Rank a recorded run. `tests` limits the failing tests that count."""
+    """Rank a recorded run, with whatever experiments have found so far. `tests` limits the failing tests that count."""
     recording = spectrum_of_run(run, tests)
-    ranking = rank_spectrum(recording.spectrum, formula, weights, recording)
-    ignored = sum(result.outcome in ("ignored", "flaky") for result in run.results)
+    ranking = rank_spectrum(with_nominated(recording), formula, weights, recording)
+    findings = run.findings
     return ranking._replace(
-        tally=ranking.tally._replace(ignored=ignored, reused=sum(result.reused for result in run.results)),
-        notes=[*ranking.notes, *notes_on_run(run)],
+        tally=_tally(run, recording.results),
+        notes=[*ranking.notes, *notes_on_run(run, recording.results)],
         source_lines=lambda file: [] if file in run.withheld else split_lines(run.sources.get(file, b"")),
-        leads=run.findings.mutation.leads,
+        leads=findings.mutation.leads,
         baseline=run.changed_since,
         hunks=run.hunks,
+        reran=any((findings.conclusions, findings.traces, findings.mutation.mutants, findings.answers)),
     )
 
 
@@ -55,40 +53,44 @@ def rank_spectrum(
 ) -> Ranking:
     """Rank any spectrum. Without a `recording`, the signals that need Python source are absent."""
     contrast, weights = Contrast(spectrum, recording), weights or load_weights()
-    tally = Tally(failed=int(contrast.failing.sum()), passed=contrast.total_passed)
-    causes, whole = contrast.causes(), contrast.evidence()
-    if len(causes) > 1:
-        scored = [_score(contrast.evidence(tests), formula, weights) for tests in causes]
-        overall = merge_groups(whole, scored) if formula == "fedrak" else _score(whole, formula, weights)
-    else:
-        overall = _score(whole, formula, weights)
-        scored = [overall] * len(causes)
-    groups = [
-        Group(tuple(compress(spectrum.tests, tests.tolist())), RankedSuspects(spectrum.places, each))
-        for tests, each in zip(causes, scored, strict=True)
-    ]
-    grouped = {test.id for group in groups for test in group.tests}
-    codeless = [test.id for test in spectrum.tests if test.failed and test.id not in grouped]
+    groups = group_failures(contrast, recording.run.findings.conclusions if recording else ())
+    judged = list(map(Judge(contrast, formula, weights).judge, groups))
     return Ranking(
         formula,
-        tally,
+        Tally(failed=int(contrast.failing.sum()), passed=contrast.total_passed),
         spectrum.tests,
-        RankedSuspects(spectrum.places, overall),
-        groups,
-        notes=notes_on_spectrum(tally, codeless),
+        RankedSuspects(spectrum.places, _overall(contrast, groups, judged, formula, weights)),
+        [each.group for each in judged],
+        notes=notes_on_spectrum(contrast),
         source_lines=lambda file: [],
         tests_of=lambda column: spectrum.coverage.tests_of(column).tolist(),
         matrix=spectrum.coverage,
     )
 
 
-def _score(evidence: Evidence, formula: str, weights: Weights) -> Scored:
-    if failed_at_import(evidence):
-        return score_by_traceback(evidence)
-    if formula in FORMULAS or not len(evidence):
-        return Scored(evidence.columns, evidence.counts, FORMULAS.get(formula, ochiai)(evidence.counts))
-    if formula == "fedrak-paper":
-        from sbfl_fed.ranking.paper import score_as_printed  # numpy.random is slow to import
+def _overall(
+    contrast: Contrast, groups: Sequence[Failures], judged: Sequence[Judged], formula: str, weights: Weights
+) -> Scored:
+    """Make one list for all the failures. The formula `fedrak` merges the groups' lists; others count all as one."""
+    if len(judged) == 1:
+        return judged[0].scored
+    counted = contrast.failing.copy()
+    for group in groups:
+        if group.is_flaky:
+            counted &= ~group.tests
+    listed = [each for each in judged if len(each.scored.columns)]
+    if formula == "fedrak" and listed:
+        likeliest = max(each.code_chance for each in listed)
+        factors = [each.code_chance / likeliest for each in listed]
+        return merge_groups(contrast, counted, [each.scored for each in listed], factors)
+    together = score(contrast.evidence(counted), formula, weights)
+    return with_nominees_of([each.scored for each in listed], together, contrast, counted)
 
-        return score_as_printed(evidence, weights)
-    return score_with_prior(evidence, weights)
+
+def _tally(run: Run, counted: Sequence[Result]) -> Tally:
+    """Count tests as pytest does, so a test with subtests is one."""
+    failed = {result.node_id for result in counted if result.outcome == "failed"}
+    any_failed = {result.node_id for result in run.failing}
+    others = [result for result in run.results if not result.parent and result.id not in any_failed]
+    passed = [result for result in others if result.outcome == "passed"]
+    return Tally(len(failed), len(passed), len(others) - len(passed), sum(result.reused for result in passed))

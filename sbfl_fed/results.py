@@ -46,6 +46,8 @@ class Region(NamedTuple):
     function: str
     score: float
     best: Place
+    probability: float | None = None  # the sum of its statements' chances, where calibrated
+    suspects: tuple[Suspect, ...] = ()  # its best few statements, best first
 
 
 class Contribution(NamedTuple):
@@ -71,9 +73,9 @@ class Suspects(Protocol):
 
     def contributions(self, suspect: Suspect) -> list[Contribution]: ...
 
-    def functions(self) -> list[Region]: ...
+    def functions(self, count: int | None = None) -> list[Region]: ...
 
-    def files(self) -> list[Region]: ...
+    def files(self, count: int | None = None) -> list[Region]: ...
 
 
 class RankedTest(NamedTuple):
@@ -156,6 +158,7 @@ class Group(NamedTuple):
     elsewhere: float | None = None  # the chance that the cause is not a line of the project's code
     trace: Trace | None = None
     proposal: Proposal | None = None
+    weak: str = ""  # why its ranking is weak, if it is
 
 
 class Lead(NamedTuple):

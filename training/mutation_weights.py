@@ -1,9 +1,9 @@
-"""Fits the weights of the probes' signals, and scores `--fedrak-deep` by cross-validation over projects.
+"""Fits the weights of the mutants' signals, and scores `--fedrak-deep` by cross-validation over projects.
 
-    python -m training.mutation_weights PROBED [MORE_PROBED...] --runs RUNS... [--budgets SECONDS...] [--write]
+    python -m training.mutation_weights MUTATED [MORE_MUTATED...] --runs RUNS... [--budgets SECONDS...] [--write]
 
-PROBED comes from deep_record.py, and RUNS from record_bugs.py. Smaller budgets are replayed by cutting each log
-short. No weight that scores a bug, for probes or anything else, has seen the bug's project.
+MUTATED comes from deep_record.py, and RUNS from record_bugs.py. Smaller budgets are replayed by cutting each log
+short. No weight that scores a bug, for mutants or anything else, has seen the bug's project.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,30 +16,30 @@ from benchmarks.localization.study import Study, found_in, reliability, scores_o
 from benchmarks.script import parser_for
 from sbfl_fed.localize import rank_run
 from sbfl_fed.ranking.prior import calibrated
-from sbfl_fed.ranking.signals import NAMES
+from sbfl_fed.ranking.signals import MUTANT_FAMILY, NAMES, in_families
 from sbfl_fed.ranking.weights import SHIPPED, Weights, load_weights, save_weights
 from sbfl_fed.spectra.spectrum import Values
 from sbfl_fed.tuning.batch import Batch
 from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fit_calibration, fit_gradient, shares
 from sbfl_fed.tuning.search import TRAINING_RIVALS, contenders
-from sbfl_fed.tuning.training import TOLERANCE, in_families
+from sbfl_fed.tuning.training import TOLERANCE
 
-STIFFNESS = 1.0
-PROBES = in_families("probes")
+PENALTY = 1.0
+FROM_MUTANTS = in_families(MUTANT_FAMILY)
 
 
 def found(bug: RecordedBug, vector: Values, budget: float) -> Values:
     run = bug.run()
     findings = run.findings.mutation
-    probes = [probe for probe in findings.mutants if probe.seconds <= budget]
-    run = run._replace(findings=run.findings._replace(mutation=findings._replace(mutants=probes)))
+    mutants = [mutant for mutant in findings.mutants if mutant.seconds <= budget]
+    run = run._replace(findings=run.findings._replace(mutation=findings._replace(mutants=mutants)))
     ranking = rank_run(run, "fedrak" if vector.any() else "ochiai", weights=Weights().with_vector(NAMES, vector))
     return found_in(ranking, bug)
 
 
 def with_prior(fault: Fault, vector: Values) -> Fault:
-    """The unprobed score takes Ochiai's place, so that the probes' weights learn what held-out weights miss."""
+    """Put the score without mutants in place of Ochiai, so that the new weights learn what held-out weights miss."""
     logits = Batch([fault]).logits(vector)
     return fault._replace(ochiai=np.exp(logits - logits.max()))
 
@@ -47,7 +47,7 @@ def with_prior(fault: Fault, vector: Values) -> Fault:
 def fit(faults: Sequence[Fault]) -> Values:
     untrained = np.zeros(len(NAMES))
     return fit_gradient(
-        [contenders(fault, untrained, TRAINING_RIVALS) for fault in faults], untrained, STIFFNESS, PROBES, TOLERANCE
+        [contenders(fault, untrained, TRAINING_RIVALS) for fault in faults], untrained, PENALTY, FROM_MUTANTS, TOLERANCE
     )
 
 
@@ -61,26 +61,26 @@ def show_speed(bugs: Sequence[RecordedBug]) -> None:
     rates = [len(log.mutants) / log.mutants[-1].seconds if log.mutants else 0 for log in logs]
     leads = [(bug, log.leads) for bug, log in zip(bugs, logs, strict=True) if log.leads]
     right = sum(any(bug.is_faulty(lead.place) for lead in each) for bug, each in leads)
-    print(f"mutants a second, start-up included: median {np.median(rates):.0f}; {rates.count(0)} bugs not probed")
+    print(f"mutants a second, start-up included: median {np.median(rates):.0f}; {rates.count(0)} bugs had none")
     print(f"{len(leads)} of {len(bugs)} bugs got a lead; in {right}, a lead is at a faulty statement")
 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("probed", type=Path, nargs="+", help="all are trained on, and each is scored apart")
+    parser.add_argument("mutated", type=Path, nargs="+", help="all are trained on, and each is scored apart")
     parser.add_argument("--runs", type=Path, nargs="+", required=True)
-    parser.add_argument("--budgets", type=float, nargs="+", default=[], help="to score; 0 is without probing")
+    parser.add_argument("--budgets", type=float, nargs="+", default=[], help="to score; 0 is without mutants")
     parser.add_argument("--cache", type=Path, help="keep the signals of RUNS here; empty it when they change")
-    parser.add_argument("--write", action="store_true", help="replace the shipped weights of the probes' signals")
+    parser.add_argument("--write", action="store_true", help="replace the shipped weights of the mutants' signals")
     args = parser.parse_args()
-    priors, bugs = Study(args.runs, args.cache).held_out(), list(recorded_bugs(args.probed))
+    priors, bugs = Study(args.runs, args.cache).held_out(), list(recorded_bugs(args.mutated))
     faults = {bug.id: with_prior(fault, priors[bug.project]) for bug in bugs if (fault := bug.fault())}
     vectors = {
         project: fit([faults[bug.id] for bug in bugs if bug.project != project and bug.id in faults])
         for project in {bug.project for bug in bugs}
     }
     both = {project: priors[project] + vector for project, vector in vectors.items()}
-    for folder in args.probed if args.budgets else ():
+    for folder in args.mutated if args.budgets else ():
         scored = [bug for bug in bugs if bug.path.parent == folder]
         print(f"{f'{len(scored)} bugs':22}  top 1  top 3  top 5 top 10    MRR")
         show("Ochiai", scored, dict.fromkeys(priors, np.zeros(len(NAMES))), 0)

@@ -13,17 +13,17 @@ import numpy as np
 
 from benchmarks.localization.study import FOLDS, Study, Trainer
 from benchmarks.script import parser_for
-from sbfl_fed.ranking.signals import FAMILIES, NAMES
+from sbfl_fed.ranking.signals import FAMILIES, NAMES, in_families
 from sbfl_fed.ranking.weights import SHIPPED, load_weights, save_weights
 from sbfl_fed.spectra.spectrum import Values
-from sbfl_fed.tuning import search, training
+from sbfl_fed.tuning import search
 from sbfl_fed.tuning.training import Examples, train_weights
 
 
 def random_search(examples: Examples) -> Values:
     """From the same gradient fit, in the same box, with as many evaluations as Spider Monkey Optimization."""
     vector = train_weights(examples, search=False)
-    free = (vector != 0) & ~training.in_families("changes", "constants")
+    free = (vector != 0) & ~in_families("changes", "constants")
     tries = np.random.default_rng(0).uniform(-search.RADIUS, search.RADIUS, (search.EVALUATIONS, int(free.sum())))
     tries[0] = 0
     objective = search.rank_objective(examples.plain, vector, free)

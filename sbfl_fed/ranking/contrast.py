@@ -4,30 +4,46 @@ import numpy as np
 
 from sbfl_fed.ranking.evidence import Evidence
 from sbfl_fed.ranking.formulas import Counts
-from sbfl_fed.ranking.groups import group_failures, join_by_edits
+from sbfl_fed.ranking.groups import group_by_coverage, group_by_file, join_by_edits, join_by_errors, largest_first
 from sbfl_fed.spectra.of_run import RunSpectrum
-from sbfl_fed.spectra.spectrum import Mask, Spectrum
+from sbfl_fed.spectra.spectrum import Indices, Mask, Spectrum
 
 
 class Contrast:
     def __init__(self, spectrum: Spectrum, recording: RunSpectrum | None = None) -> None:
-        self._spectrum, self._recording = spectrum, recording
+        self.spectrum, self.recording = spectrum, recording
         self.failing = np.fromiter((test.failed for test in spectrum.tests), bool, len(spectrum.tests))
         self.failing_coverage = spectrum.coverage.only(self.failing)
         self.passed = spectrum.coverage.counts() - self.failing_coverage.counts()
         self.total_passed = int((~self.failing).sum())
+        self.without_suspects = self.failing & (self.failing_coverage.test_sums(np.ones(len(self.passed))) == 0)
+
+    def groups(self, tests: Mask | None = None) -> list[Mask]:
+        """Split some failing tests, by default all, into groups that seem to share a cause. Largest first."""
+        tests = self.failing if tests is None else tests
+        groups = group_by_coverage(self.failing_coverage, tests, self.passed, self.total_passed)
+        if len(groups) > 1 and self.recording and (changed := self.recording.run.changed):
+            edited = np.array([changed.get(place.file, 0) >> place.line & 1 for place in self.spectrum.places], bool)
+            groups = join_by_edits(self.failing_coverage, groups, edited)
+        groups += group_by_file(self.spectrum.tests, tests & self.without_suspects)
+        if len(groups) > 1 and self.recording:
+            groups = join_by_errors(groups, self.recording)
+        return largest_first(groups)
 
     def causes(self) -> list[Mask]:
-        groups = group_failures(self.failing_coverage, self.failing, self.passed)
-        if len(groups) < 2 or not (self._recording and (changed := self._recording.run.changed)):
-            return groups
-        edited = np.array([changed.get(place.file, 0) >> place.line & 1 for place in self._spectrum.places], bool)
-        return join_by_edits(self.failing_coverage, groups, edited)
+        """The groups that have suspects."""
+        return [group for group in self.groups() if (group & ~self.without_suspects).any()]
 
-    def evidence(self, tests: Mask | None = None) -> Evidence:
-        """For some of the failing tests, or by default for all."""
-        tests = self.failing if tests is None else tests
+    def counts(self, tests: Mask, columns: Indices | None = None) -> tuple[Indices, Counts]:
+        """Count the passing tests, and those of `tests`, that ran each of `columns`; by default, all that they ran."""
         failed = self.failing_coverage.only(tests).counts()
-        columns = np.flatnonzero(failed)
-        counts = Counts(failed[columns], self.passed[columns], int(tests.sum()), self.total_passed)
-        return Evidence(self._spectrum, tests, columns, counts, self._recording)
+        columns = np.flatnonzero(failed) if columns is None else columns
+        return columns, Counts(failed[columns], self.passed[columns], int(tests.sum()), self.total_passed)
+
+    def evidence(self, tests: Mask | None = None, *, edits_cleared: bool = False) -> Evidence:
+        """Gather the evidence on some failing tests, by default all. Edits that reruns cleared are no evidence."""
+        tests = self.failing if tests is None else tests
+        recording = self.recording
+        if recording and edits_cleared:
+            recording = recording._replace(run=recording.run._replace(changed={}))
+        return Evidence(self.spectrum, tests, *self.counts(tests), recording)

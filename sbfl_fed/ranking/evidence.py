@@ -1,12 +1,14 @@
 """What signals are computed from: some failing tests, and the statements that they ran."""
 
-from collections.abc import Callable, Hashable, Iterable
+import math
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from sbfl_fed.ranking.formulas import Counts, ochiai
+from sbfl_fed.ranking.suspects import function_of, numbered
 from sbfl_fed.runs.hits import Hits, lines_in
 from sbfl_fed.runs.run import Failure, Result
 from sbfl_fed.source.functions import function_lines
@@ -17,6 +19,7 @@ from sbfl_fed.spectra.spectrum import Indices, Mask, Spectrum, Values
 
 MAX_FAILURES_READ = 8
 
+Item = TypeVar("Item")
 Shared = TypeVar("Shared")
 
 
@@ -41,6 +44,7 @@ class FailingTest(NamedTuple):
 
     @property
     def case(self) -> str:
+        """The parameters and code that make this failure's input."""
         return f"{self.parameters}\n{self.code}"
 
 
@@ -60,7 +64,7 @@ class Evidence:
         return len(self.columns)
 
     def shared(self, compute: Callable[["Evidence"], Shared]) -> Shared:
-        """Work that several signals need is done once."""
+        """Return `compute(self)`, which is computed once however many signals need it."""
         if compute not in self._shared:
             self._shared[compute] = compute(self)
         result: Shared = self._shared[compute]
@@ -68,7 +72,7 @@ class Evidence:
 
     @property
     def source(self) -> RunSpectrum:
-        """For the signals that need Python source, which are not computed without it."""
+        """The recording, for the signals that need Python source. They are not computed without it."""
         if self.recording is None:
             raise LookupError("this spectrum has no source")
         return self.recording
@@ -89,14 +93,17 @@ class Evidence:
     @cached_property
     def functions(self) -> Indices:
         """A number for each suspect's function."""
-        return numbered((place.file, place.function_line, place.function) for place in self.places)
+        return numbered(map(function_of, self.places))
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """Of all the failing tests."""
+        return [self.source.results[test] for test in np.flatnonzero(self.failing).tolist()]
 
     @cached_property
     def failures(self) -> list[FailingTest]:
         """An even sample of the failing tests, since many failures say little more than a few."""
-        tests = np.flatnonzero(self.failing).tolist()
-        results = [self.source.results[test] for test in tests[:: -(-len(tests) // MAX_FAILURES_READ)]]
-        return [self._read(result) for result in results]
+        return [self._read(result) for result in even_sample(self.results, MAX_FAILURES_READ)]
 
     def _read(self, result: Result) -> FailingTest:
         failure = result.failure or Failure()
@@ -107,21 +114,25 @@ class Evidence:
         return np.fromiter(map(measure, self.statements), float, len(self))
 
     def flagged(self, positions: list[int]) -> Values:
+        """1 for the suspects at these positions."""
         values = np.zeros(len(self))
         values[positions] = 1
         return values
 
     def marked(self, hits: Hits) -> Values:
         """1 for the suspects that have one of these lines."""
-        values, files, position_of = np.zeros(len(self) + 1), self.source.files, self.positions.get
+        values = np.zeros(len(self) + 1)  # the last place takes the statements that are no suspects
+        files = self.source.files
         for file, lines in hits.items():
             if file in files:
-                values[[position_of(statement, -1) for statement in map(files[file].at, lines_in(lines))]] = 1
+                statements = map(files[file].at, lines_in(lines))
+                values[[self.positions.get(statement, -1) for statement in statements]] = 1
         return values[:-1]
 
     def run_for(self, test: FailingTest) -> Values:
         """1 for the suspects that a test ran, or that ran for it while it was being collected."""
-        values, function = self.marked(self.source.run.hits(test.result)), (test.result.file, test.result.line)
+        values = self.marked(self.source.run.hits(test.result))
+        function = test.result.file, test.result.line
         prepared = [column for column, tests in self.source.prepared.items() if function in tests]
         values[np.searchsorted(self.columns, prepared)] = 1
         return values
@@ -133,16 +144,17 @@ class Evidence:
         return [self.positions[statement] for statement in statements if statement in self.positions]
 
     def over_failures(self, measure: Callable[[FailingTest], Values]) -> Values:
+        """Average a measure over the sampled failures."""
         mean: Values = np.mean([measure(test) for test in self.failures], axis=0)
         return mean
 
     def function_max(self, values: Values) -> Values:
+        """Give each suspect the highest value in its function."""
         highest = np.full(len(self), -np.inf)
         np.maximum.at(highest, self.functions, values)
         return highest[self.functions]
 
 
-def numbered(keys: Iterable[Hashable]) -> Indices:
-    """Equal keys get equal numbers."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
+def even_sample(items: Sequence[Item], most: int) -> Sequence[Item]:
+    """Take at most `most` items, at equal intervals."""
+    return items[:: max(math.ceil(len(items) / most), 1)]

@@ -25,7 +25,7 @@ class Trial(NamedTuple):
 
     @property
     def is_better(self) -> bool:
-        """By a margin that luck gives about one time in twenty."""
+        """Whether the tuned weights win by a margin that luck gives about one time in twenty."""
         gains = self.after - self.before
         return bool(gains.mean() > MARGIN * gains.std(ddof=1) / np.sqrt(len(gains)))
 
@@ -33,6 +33,7 @@ class Trial(NamedTuple):
 def try_tuning(
     current: Values, real: Sequence[Fault], seeded: Sequence[Fault], on_progress: Callable[[int, int], None]
 ) -> Trial:
+    """Fit weights to all the faults, and cross-validate that fit against the `current` weights."""
     faults = [*real, *seeded]
     judges = len(real) if len(real) >= FEWEST_REAL_FAULTS else len(faults)
     after = np.zeros(judges)

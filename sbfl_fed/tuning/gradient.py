@@ -34,33 +34,34 @@ def fault_gradients(faults: Sequence[Fault], vector: Values) -> Values:
 
 
 def fit_gradient(
-    faults: Sequence[Fault], start: Values, stiffness: float | Values, free: Mask | None = None, tolerance: float = 0
+    faults: Sequence[Fault], start: Values, penalty: float | Values, free: Mask | None = None, tolerance: float = 0
 ) -> Values:
-    """Newton's method on the summed loss plus `stiffness`/2 × the squared distance from `start`.
+    """Minimize, by Newton's method, the summed loss plus `penalty`/2 × the squared distance from `start`.
 
     Only the `free` weights move. With `tolerance` above 0 the loss is bounded (Zhang and Sabuncu 2018), so that
-    faults that no weights could find do not pull the fit.
+    faults that no weights could find do not sway the fit.
     """
     free = np.ones(len(start), bool) if free is None else free
-    batch, springs = Batch(faults), np.broadcast_to(stiffness, start.shape)[free]
-    batch.offsets, batch.values = batch.offsets + batch.values @ start, batch.values[:, free]
+    penalties = np.broadcast_to(penalty, start.shape)[free]
+    batch = Batch(faults)
+    batch.recentre(start, free)
 
     def loss(change: Values) -> float:
         found = shares(batch, change)[1]
         losses = (1 - found**tolerance) / tolerance if tolerance else -np.log(found)
-        return float(springs @ change**2 / 2 + losses.sum())
+        return float(penalties @ change**2 / 2 + losses.sum())
 
     change = np.zeros(int(free.sum()))
     for _ in range(MAX_STEPS):
         each, found = shares(batch, change)
-        pull = batch.spread(found**tolerance)
-        gradient = (pull * _residuals(batch, each, found)) @ batch.values + springs * change
+        influence = batch.spread(found**tolerance)
+        gradient = (influence * _residuals(batch, each, found)) @ batch.values + penalties * change
         # The curvature of the normaliser alone bounds the loss's own, and is never negative.
         heavy = each > 1e-4
         means = np.add.reduceat(batch.values * each[:, None], batch.starts)
         centred = batch.values[heavy] - np.repeat(means, batch.sizes, axis=0)[heavy]
-        spread = centred * np.sqrt(pull * each)[heavy, None]
-        step = np.linalg.solve(spread.T @ spread + np.diag(springs), gradient)
+        scaled = centred * np.sqrt(influence * each)[heavy, None]
+        step = np.linalg.solve(scaled.T @ scaled + np.diag(penalties), gradient)
         before = loss(change)
         while loss(change - step) > before and np.abs(step).max() > 1e-6:
             step /= 2

@@ -15,13 +15,13 @@ RADIUS = 0.25  # how far each weight may move from the gradient fit
 RIVALS, TRAINING_RIVALS = 40, 200  # for the search, and for a gradient fit
 EVALUATIONS = 2000
 DISTANCE_COST = 10.0  # in reciprocal ranks, for each unit of squared distance
-PERSONAL_STIFFNESS = 8.0
+PERSONAL_PENALTY = 8.0  # on the squared distance from the starting weights
 
 
 def rank_objective(faults: Sequence[Fault], centre: Values, free: Mask) -> Objective:
     """The cost of changes to the `free` weights: lost reciprocal rank, plus a charge for straying from `centre`."""
     batch = Batch([contenders(fault, centre, RIVALS) for fault in faults])
-    batch.offsets, batch.values = batch.offsets + batch.values @ centre, batch.values[:, free]
+    batch.recentre(centre, free)
 
     def cost(changes: Values) -> Values:
         above, tied, faulty = standings(batch, changes)
@@ -35,9 +35,12 @@ def rank_objective(faults: Sequence[Fault], centre: Values, free: Mask) -> Objec
 def search_weights(
     faults: Sequence[Fault], centre: Values, free: Mask, *, seed: int = 0, evaluations: int = EVALUATIONS
 ) -> Values:
-    bound, found = np.full(int(free.sum()), RADIUS), centre.copy()
+    """Move the `free` weights, by at most RADIUS each, to where they rank the faults best."""
+    bound = np.full(int(free.sum()), RADIUS)
     objective = rank_objective(faults, centre, free)
-    found[free] += minimize(objective, -bound, bound, evaluations, seed=seed, start=bound * 0)[0]
+    change, _ = minimize(objective, -bound, bound, evaluations, seed=seed, start=np.zeros(len(bound)))
+    found = centre.copy()
+    found[free] += change
     return found
 
 
@@ -47,7 +50,7 @@ def personalise(start: Values, faults: Sequence[Fault], *, seed: int = 0) -> Val
     varies = np.any([np.ptp(fault.values, axis=0) > 0 for fault in faults], axis=0)
     if not varies.any():
         return start
-    return search_weights(faults, fit_gradient(faults, start, PERSONAL_STIFFNESS, varies), varies, seed=seed)
+    return search_weights(faults, fit_gradient(faults, start, PERSONAL_PENALTY, varies), varies, seed=seed)
 
 
 def contenders(fault: Fault, vector: Values, count: int) -> Fault:

@@ -11,29 +11,37 @@ Objective = Callable[[Values], Values]
 """The cost of each row."""
 
 
-class Habits(NamedTuple):
+class Parameters(NamedTuple):
     monkeys: int = 40
     max_groups: int = 4
     local_patience: int = 60  # rounds without a better local leader before its group scatters
-    global_patience: int = 15  # rounds without a better global leader before the troop splits or merges
+    global_patience: int = 15  # rounds without a better global leader before the swarm splits or merges
     first_perturbation: float = 0.1
     last_perturbation: float = 0.4
 
 
-class Troop:
+class Swarm:
     def __init__(
-        self, objective: Objective, low: Values, high: Values, seed: int, habits: Habits, start: Values | None = None
+        self,
+        objective: Objective,
+        low: Values,
+        high: Values,
+        seed: int,
+        parameters: Parameters,
+        start: Values | None = None,
     ) -> None:
-        self._objective, self._low, self._high, self._habits = objective, low, high, habits
+        self._objective, self._low, self._high, self._parameters = objective, low, high, parameters
         self._rng = np.random.default_rng(seed)
         self.evaluations = 0
         self._local_stalls: Indices
         self.groups: Indices
-        self.positions = self._rng.uniform(low, high, (habits.monkeys, len(low)))
+        self.positions = self._rng.uniform(low, high, (parameters.monkeys, len(low)))
         if start is not None:
             self.positions[0] = start
         self.costs = self._evaluate(self.positions)
-        self.best, self.best_cost, self._global_stalls = self.positions[0].copy(), np.inf, 0
+        self.best = self.positions[0].copy()
+        self.best_cost = np.inf
+        self._global_stalls = 0
         self._regroup(1)
         self.learn_global_leader()
 
@@ -46,7 +54,8 @@ class Troop:
     def follow_global_leader(self) -> None:
         """Global leader phase: fitter monkeys get more turns, each in one dimension."""
         fitness = np.where(self.costs >= 0, 1 / (1 + np.abs(self.costs)), 1 + np.abs(self.costs))
-        chances, turns = 0.9 * fitness / fitness.max() + 0.1, len(self.positions)
+        chances = 0.9 * fitness / fitness.max() + 0.1
+        turns = len(self.positions)
         while turns:
             movers = np.flatnonzero(self._rng.random(len(chances)) < chances)[:turns]
             dimension = self._rng.integers(len(self._low), size=(len(movers), 1)) == np.arange(len(self._low))
@@ -69,10 +78,11 @@ class Troop:
 
     def decide_locally(self, perturbation: float) -> None:
         """A stalled group starts afresh, or moves towards the global leader and away from its own."""
-        stalled = self._local_stalls > self._habits.local_patience
+        stalled = self._local_stalls > self._parameters.local_patience
         movers = np.flatnonzero(stalled[self.groups])
         if len(movers):
-            here, (pull, push, choice) = self.positions[movers], self._rng.random((3, len(movers), len(self._low)))
+            here = self.positions[movers]
+            pull, push, choice = self._rng.random((3, *here.shape))
             steered = here + pull * (self.best - here) + push * (here - self._leaders[self.groups[movers]])
             fresh = self._rng.uniform(self._low, self._high, here.shape)
             self.positions[movers] = np.clip(np.where(choice >= perturbation, fresh, steered), self._low, self._high)
@@ -81,10 +91,10 @@ class Troop:
             self.learn_local_leaders()
 
     def decide_globally(self) -> None:
-        """A stalled troop splits into one group more (fission), and at the most groups merges again (fusion)."""
-        if self._global_stalls > self._habits.global_patience:
+        """A stalled swarm splits into one group more (fission), and at the most groups merges again (fusion)."""
+        if self._global_stalls > self._parameters.global_patience:
             self._global_stalls = 0
-            self._regroup(len(self._leaders) % self._habits.max_groups + 1)
+            self._regroup(len(self._leaders) % self._parameters.max_groups + 1)
 
     def _regroup(self, count: int) -> None:
         self.groups = np.arange(len(self.positions)) * count // len(self.positions)
@@ -95,6 +105,7 @@ class Troop:
         self.learn_local_leaders()
 
     def _moves(self, movers: Indices, leaders: Values) -> Values:
+        """Draw a step towards each mover's leader, plus one towards or away from a random mate in its group."""
         first: Indices = self._first_members[self.groups[movers]]
         size: Indices = self._group_sizes[self.groups[movers]]
         mates = (first + (movers - first + self._rng.integers(1, np.maximum(size, 2))) % size).astype(np.intp)
@@ -122,17 +133,18 @@ def minimize(
     *,
     seed: int = 0,
     start: Values | None = None,
-    habits: Habits = Habits(),  # noqa: B008
+    parameters: Parameters = Parameters(),  # noqa: B008
 ) -> tuple[Values, float]:
     """The best position found between `low` and `high`, and its cost. It is never worse than `start`."""
-    troop = Troop(objective, low, high, seed, habits, start)
-    while troop.evaluations < evaluations:
-        progress = troop.evaluations / evaluations
-        perturbation = habits.first_perturbation + progress * (habits.last_perturbation - habits.first_perturbation)
-        troop.follow_local_leaders(perturbation)
-        troop.follow_global_leader()
-        troop.learn_global_leader()
-        troop.learn_local_leaders()
-        troop.decide_locally(perturbation)
-        troop.decide_globally()
-    return troop.best, troop.best_cost
+    swarm = Swarm(objective, low, high, seed, parameters, start)
+    while swarm.evaluations < evaluations:
+        progress = swarm.evaluations / evaluations
+        first, last = parameters.first_perturbation, parameters.last_perturbation
+        perturbation = first + progress * (last - first)
+        swarm.follow_local_leaders(perturbation)
+        swarm.follow_global_leader()
+        swarm.learn_global_leader()
+        swarm.learn_local_leaders()
+        swarm.decide_locally(perturbation)
+        swarm.decide_globally()
+    return swarm.best, swarm.best_cost

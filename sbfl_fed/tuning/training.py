@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sbfl_fed.ranking.selection import select_features
-from sbfl_fed.ranking.signals import FAMILIES, NAMES
-from sbfl_fed.spectra.spectrum import Mask, Values
+from sbfl_fed.ranking.signals import MUTANT_FAMILY, NAMES
+from sbfl_fed.ranking.signals import in_families as in_families
+from sbfl_fed.spectra.spectrum import Values
 from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fit_gradient
 from sbfl_fed.tuning.search import TRAINING_RIVALS, contenders, search_weights
 
-STIFFNESS = 3.0
+PENALTY = 3.0  # on the squared weights
 TOLERANCE = 0.3
-CHANGE_STIFFNESS = 0.1
+CHANGE_PENALTY = 0.1
 CLOSE_RIVALS = 30
 
 # Corpora of reverted functions hold no faulty constant, which says nothing about real projects. So this
@@ -34,18 +35,13 @@ class Examples(NamedTuple):
     unrelated: Sequence[Fault] = ()
 
 
-def in_families(*families: str) -> Mask:
-    names = {signal.name for family in families for signal in FAMILIES.get(family, ())}
-    return np.array([name in names for name in NAMES])
-
-
 def train_weights(
     examples: Examples, *, without: Collection[str] = (), select: bool = True, search: bool = True
 ) -> Values:
     """Select signals, fit by gradient, refine by Spider Monkey Optimization, then weigh recent edits."""
     untrained = np.zeros(len(NAMES))
     faults = [contenders(_without_constants(fault), untrained, TRAINING_RIVALS) for fault in examples.plain]
-    free = ~in_families("changes", "constants", "probes") & np.array([name not in without for name in NAMES])
+    free = ~in_families("changes", "constants", MUTANT_FAMILY) & np.array([name not in without for name in NAMES])
     close = [contenders(fault, untrained, CLOSE_RIVALS) for fault in faults]
     if select:
         free &= select_features(
@@ -53,11 +49,12 @@ def train_weights(
         )
     # A signal that varies little between close rivals needs a large weight to count at all.
     deviations = np.sqrt(np.mean([fault.values.var(axis=0, dtype=float) for fault in close], axis=0)) + 0.02
-    vector = fit_gradient(faults, untrained, STIFFNESS * (deviations / 0.25) ** 1.5, free, TOLERANCE)
+    vector = fit_gradient(faults, untrained, PENALTY * (deviations / 0.25) ** 1.5, free, TOLERANCE)
     if search:
         vector = search_weights(faults, vector, free)
-    if edited := [*examples.recent] * RECENT_FOR_EACH_UNRELATED + [*examples.unrelated]:
-        vector = fit_gradient(list(map(_without_constants, edited)), vector, CHANGE_STIFFNESS, in_families("changes"))
+    edited = list(examples.recent) * RECENT_FOR_EACH_UNRELATED + list(examples.unrelated)
+    if edited:
+        vector = fit_gradient(list(map(_without_constants, edited)), vector, CHANGE_PENALTY, in_families("changes"))
     vector[CONSTANT] = CONSTANT_WEIGHT
     return vector
 

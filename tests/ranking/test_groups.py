@@ -6,7 +6,7 @@ ENTRY, HELPER = 0, 1
 
 def sizes(failing_rows, passing_rows):
     covered = {str(test): [("a.py", line) for line in row] for test, row in enumerate([*failing_rows, *passing_rows])}
-    causes = Contrast(spectrum_from_lines(covered, list(covered)[: len(failing_rows)])).causes()
+    causes = Contrast(spectrum_from_lines(covered, list(covered)[: len(failing_rows)])).groups()
     return [int(group.sum()) for group in causes]
 
 
@@ -25,5 +25,5 @@ def test_failures_that_share_only_what_every_test_runs_stay_apart():
     assert sizes([[ENTRY, own] for own in range(10, 18)], PASSING[:5]) == [1] * 8
 
 
-def test_a_failure_that_ran_nothing_is_in_no_group():
-    assert sizes([[], [ENTRY, 10]], PASSING) == [1]
+def test_a_failure_that_ran_nothing_is_a_group_of_its_own():
+    assert sizes([[], [ENTRY, 10]], PASSING) == [1, 1]

@@ -122,7 +122,7 @@ def test_shared_words_are_the_failures_own_and_not_pytests(project, monkeypatch)
 def test_a_recent_edit_decides_a_close_call_but_does_not_bury_a_strong_suspect(run):
     edited = run._replace(changed={"text.py": 1 << 2}, changed_since="v1")
     [first] = rank_run(edited, tests=SLUG).suspects.top(1)
-    assert (first.place.line, first.reasons[0]) == (2, "changed since v1")
+    assert (first.place.line, first.reasons[0]) == (2, "at or beside an edit made since v1")
     unrelated = rank_run(run._replace(changed={"text.py": 1 << 10}, changed_since="v1"))
     assert 11 in lines(unrelated.groups[0].suspects, 2)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sbfl_fed.tuning.spider_monkey import Habits, Troop, minimize
+from sbfl_fed.tuning.spider_monkey import Parameters, Swarm, minimize
 
 
 def sphere(x):
@@ -36,15 +36,15 @@ def test_is_seeded_bounded_and_never_worse_than_its_start():
     assert minimize(rastrigin, LOW, HIGH, 100, start=np.zeros(8))[1] == 0
 
 
-def test_a_stalled_troop_splits_then_merges_and_a_stalled_group_scatters():
-    troop = Troop(lambda x: np.ones(len(x)), LOW, HIGH, 0, Habits(12, 3, local_patience=0, global_patience=0))
+def test_a_stalled_swarm_splits_then_merges_and_a_stalled_group_scatters():
+    swarm = Swarm(lambda x: np.ones(len(x)), LOW, HIGH, 0, Parameters(12, 3, local_patience=0, global_patience=0))
     counts = []
     for _ in range(4):
-        troop.learn_global_leader()
-        troop.decide_globally()
-        counts.append(troop.groups.max() + 1)
+        swarm.learn_global_leader()
+        swarm.decide_globally()
+        counts.append(swarm.groups.max() + 1)
     assert counts == [2, 3, 1, 2]
-    before = troop.positions.copy()
-    troop.learn_local_leaders()
-    troop.decide_locally(0.1)
-    assert (troop.positions != before).any(axis=1).all()
+    before = swarm.positions.copy()
+    swarm.learn_local_leaders()
+    swarm.decide_locally(0.1)
+    assert (swarm.positions != before).any(axis=1).all()

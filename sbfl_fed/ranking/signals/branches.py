@@ -11,12 +11,14 @@ from sbfl_fed.spectra.spectrum import Values
 
 def _best_successor(evidence: Evidence, scores: Values) -> Values:
     """The highest score among a suspect and the statements that can run straight after it."""
-    best, position_of = np.append(scores, 0), evidence.positions.get
-    np.maximum.at(best, [position_of(s.previous or s.parent, -1) for s in evidence.statements], scores)
+    predecessors = [evidence.positions.get(each.previous or each.parent, -1) for each in evidence.statements]
+    best = np.append(scores, 0)  # the last place takes the predecessors that are no suspects
+    np.maximum.at(best, predecessors, scores)
     return best[:-1]
 
 
 def _rise(evidence: Evidence, scores: Values, most: float) -> Values:
+    """How much higher the best successor scores, as a logarithm that is scaled so that `most` is 1."""
     return min_max(np.log(_best_successor(evidence, scores) / scores), 0, most)
 
 

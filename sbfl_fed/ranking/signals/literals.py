@@ -23,6 +23,8 @@ def _marks(test: FailingTest) -> set[str]:
 
 
 def shares_punctuation(evidence: Evidence) -> Values:
+    """Mark the suspects whose strings have a punctuation mark that is in the failing test's input."""
+
     def shares(test: FailingTest) -> Values:
         marks, strings = _marks(test), evidence.shared(_strings)
         return evidence.flagged([position for position in strings if not marks.isdisjoint("".join(strings[position]))])
@@ -41,6 +43,8 @@ def _punctuation(evidence: Evidence, position: int) -> str:
 
 
 def in_the_difference(evidence: Evidence) -> Values:
+    """Mark the suspects with a string that appears where the actual and expected values differ."""
+
     def appears(test: FailingTest) -> Values:
         difference, strings = _difference(test.failure.message), evidence.shared(_strings)
         return evidence.flagged([p for p in strings if any(s in difference for s in strings[p] - {"'", '"'})])

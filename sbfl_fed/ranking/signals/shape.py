@@ -38,46 +38,32 @@ def size(evidence: Evidence) -> Values:
     return log_scaled(np.array([len(TOKEN.findall(code)) for code in evidence.shared(_code)], float), 40)
 
 
-def function_length(evidence: Evidence) -> Values:
-    functions = [statement.function for statement in evidence.statements]
-    return log_scaled(np.array([f.last_line - f.line if f else 1 for f in functions], float), 200)
-
-
-def _tests_truth(statement: Statement) -> bool:
-    """`if x:` and `x or y` take 0 and "" for missing."""
-    is_condition = isinstance(statement.node, ast.If)
-    value = getattr(statement.node, "test" if is_condition else "value", None)
-    operands = value.values if isinstance(value, ast.BoolOp) else [value] * is_condition
-    return any(isinstance(getattr(operand, "operand", operand), ast.Name | ast.Attribute) for operand in operands)
-
-
 def _only_passes_on(statement: Statement) -> bool:
     return isinstance(getattr(statement.node, "value", None), ast.Name | ast.Constant | ast.Attribute)
 
 
 def _checks(statement: Statement | None) -> bool:
+    """Whether its block raises."""
     return statement is not None and any(isinstance(child.node, ast.Raise) for child in statement.children)
 
 
 def by_a_check(evidence: Evidence) -> Values:
+    """Mark the checks that raise, and the statements after them, where a test expected an error and got none."""
     unraised = [not test.failure.frames and test.expects_error for test in evidence.failures]
     return evidence.each(lambda statement: _checks(statement) or _checks(statement.previous)) * float(np.mean(unraised))
 
 
 def _visible(name: str, measure: Measure, words: str) -> Signal:
-    """The reader sees the statement, so its shape is not offered as a reason."""
+    """Make a signal that is never given as a reason, since the reader can see the statement."""
     return Signal(name, measure, words, is_reason=False)
 
 
 SIGNALS = [
     _visible("size", size, "a long statement"),
     _visible("several_lines", _is(lambda s: s.end_line > s.line), "it spans several lines"),
-    _visible("function_length", function_length, "in a long function"),
-    _visible("opens_function", _is(lambda s: not s.previous and s.parent is s.function), "it opens its function"),
     _visible("is_raise", _is(lambda s: isinstance(s.node, ast.Raise)), "it raises"),
     _visible("is_handler", _is(lambda s: isinstance(s.node, ast.ExceptHandler)), "an except clause"),
     _visible("only_passes_on", _is(_only_passes_on), "it only passes a value on"),
-    _visible("tests_truth", _is(_tests_truth), "it tests a value's truth"),
     _visible("has_logic", _has(r"\b(?:and|or)\b"), "it joins conditions"),
     _visible("has_arithmetic", _has(r" [-+*/%]+=? "), "it does arithmetic"),
     _visible("has_string", _has('""'), "it holds a string"),

@@ -16,7 +16,10 @@ class Signal(NamedTuple):
     measure: Measure
     words: str | Callable[[Evidence, int], str]  # what a high value says about the suspect at a position
     needs_source: bool = True
-    is_reason: bool = True  # False where the report's counts or source already show it
+    is_reason: bool | Callable[[Evidence, int], bool] = True  # False where the counts or the source already show it
+
+    def is_reason_at(self, evidence: Evidence, position: int) -> bool:
+        return self.is_reason if isinstance(self.is_reason, bool) else self.is_reason(evidence, position)
 
     def describe(self, evidence: Evidence, position: int) -> str:
         return self.words if isinstance(self.words, str) else self.words(evidence, position)

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from sbfl_fed.ranking.evidence import Evidence, numbered
+from sbfl_fed.ranking.evidence import Evidence
 from sbfl_fed.ranking.scaling import log_ochiai, log_scaled, standing
 from sbfl_fed.ranking.signals.signal import Measure, Signal
+from sbfl_fed.ranking.suspects import numbered
 from sbfl_fed.spectra.spectrum import Values
 
 
@@ -20,12 +21,13 @@ def in_every_failure(evidence: Evidence) -> Values:
 
 
 def in_varied_failures(evidence: Evidence) -> Values:
-    """Agreement between different tests says more than agreement between cases of one."""
+    """Mark what every failure ran, by how many different tests fail: cases of one test are bound to agree."""
     different = len(evidence.shared(_failing_functions))
     return in_every_failure(evidence) * min(math.log(different, 3), 1)
 
 
 def missed_by_siblings(evidence: Evidence) -> Values:
+    """The share of the failing tests' passing cases that did not run the suspect."""
     functions = evidence.shared(_failing_functions)
     siblings = np.array(
         [not test.failed and test.id.partition("[")[0] in functions for test in evidence.spectrum.tests]
@@ -37,18 +39,25 @@ def missed_by_siblings(evidence: Evidence) -> Values:
 
 
 def sole_best(evidence: Evidence) -> Values:
+    """Share 1 between the suspects with the highest Ochiai score."""
     best = evidence.ochiai == evidence.ochiai.max()
     share: Values = best / best.sum()
     return share
 
 
 def small_tie(evidence: Evidence) -> Values:
+    """1 for a suspect whose Ochiai score is unique in its function, falling to 0 for a tie of 30."""
     blocks = numbered(zip(evidence.functions.tolist(), evidence.ochiai.tolist(), strict=True))
     return 1 - log_scaled(np.bincount(blocks)[blocks].astype(float), 30)
 
 
+def function_entry(evidence: Evidence) -> Values:
+    """The lowest Ochiai score in the suspect's function, which is usually that of its first statement."""
+    return log_ochiai(-evidence.function_max(-evidence.ochiai))
+
+
 def _from_counts(name: str, measure: Measure, words: str) -> Signal:
-    """These work on any spectrum, and the report's counts already say them."""
+    """Make a signal that works on any spectrum. It is never a reason, since the report gives the counts."""
     return Signal(name, measure, words, needs_source=False, is_reason=False)
 
 
@@ -60,7 +69,9 @@ SIGNALS = [
     _from_counts("in_every_failure", in_every_failure, "every failing test runs it"),
     _from_counts("in_varied_failures", in_varied_failures, "different failing tests all run it"),
     _from_counts("no_passing", lambda e: e.counts.passed == 0, "no passing test runs it"),
-    Signal("missed_by_siblings", missed_by_siblings, "passing cases of the same test do not run it", False),
+    Signal(
+        "missed_by_siblings", missed_by_siblings, "passing cases of the same test do not run it", needs_source=False
+    ),
     Signal("small_tie", small_tie, "few statements run in exactly the same tests", is_reason=False),
-    Signal("function_entry", lambda e: log_ochiai(-e.function_max(-e.ochiai)), "few passing tests call its function"),
+    Signal("function_entry", function_entry, "few passing tests call its function"),
 ]

@@ -14,25 +14,28 @@ from sbfl_fed.spectra.spectrum import Values
 class Stages(NamedTuple):
     """For each suspect, the share of the failing tests that ran it at each stage."""
 
-    failing: Values
-    needed: Values
-    cleared: Values
-    fresh: Values
-    since_assertion: Values
+    failing: Values  # on the line that failed
+    needed: Values  # on that line, or on one that makes what it uses
+    asserted: Values  # on an assertion that passed
+    fresh: Values  # after the last assertion that passed, and not before it
+    since_assertion: Values  # after that assertion
 
 
 def _stages_of(evidence: Evidence, test: FailingTest) -> Stages:
+    """Sort what one test ran into stages, going back from its failure."""
     steps, parts = test.failure.steps, test.slice
     ran = evidence.run_for(test)
     if not steps or not parts.failing_lines:
-        return Stages(ran, ran, ran * 0, ran, ran)
+        return Stages(ran, ran, np.zeros(len(ran)), ran, ran)
     failing: Hits = {}
     needed: Hits = {}
-    cleared: Hits = {}
+    asserted: Hits = {}
     recent: Hits = {}
     earlier: Hits = {}
     # In a loop, only a line's last turn can have caused the failure.
-    seen, latest, passed_assertion = set(), None, False
+    seen: set[int] = set()
+    latest = None
+    passed_assertion = False
     for step in reversed(steps):
         repeated = step.line in seen and step.line != latest
         is_failing = step.line in parts.failing_lines or step.line == 0
@@ -40,17 +43,19 @@ def _stages_of(evidence: Evidence, test: FailingTest) -> Stages:
             add_hits(failing, step.hits)
         elif is_failing or step.line in parts.assertion_lines:
             passed_assertion = True
-            add_hits(cleared, step.hits)
+            add_hits(asserted, step.hits)
         elif step.line in parts.needed_lines and not repeated:
             add_hits(needed, step.hits)
         add_hits(earlier if passed_assertion else recent, step.hits)
-        seen.add(latest := step.line)
-    in_failing, in_needed, in_cleared, in_recent, in_earlier = map(
-        evidence.marked, (failing, needed, cleared, recent, earlier)
+        seen.add(step.line)
+        latest = step.line
+    in_failing, in_needed, in_asserted, in_recent, in_earlier = map(
+        evidence.marked, (failing, needed, asserted, recent, earlier)
     )
     unplaced = ran * (1 - np.maximum(in_recent, in_earlier))  # run by a fixture, a child process or collection
-    in_needed, in_recent = np.maximum.reduce([in_needed, in_failing, unplaced]), np.maximum(in_recent, unplaced)
-    return Stages(in_failing, in_needed, in_cleared, in_recent * (1 - in_earlier), in_recent)
+    in_needed = np.maximum.reduce([in_needed, in_failing, unplaced])
+    in_recent = np.maximum(in_recent, unplaced)
+    return Stages(in_failing, in_needed, in_asserted, in_recent * (1 - in_earlier), in_recent)
 
 
 def _stages(evidence: Evidence) -> Stages:
@@ -60,7 +65,7 @@ def _stages(evidence: Evidence) -> Stages:
 def focused_ochiai(evidence: Evidence) -> Values:
     """Ochiai, counting only what the failing line needed, and a failing test's passed assertions as passes."""
     stages, counts = evidence.shared(_stages), evidence.counts
-    runs = counts.total_failed * (counts.failed + counts.passed + 2 * stages.cleared)
+    runs = counts.total_failed * (counts.failed + counts.passed + 2 * stages.asserted)
     scores: Values = counts.failed * (0.1 + 0.9 * stages.needed) / np.sqrt(runs)
     return scores
 

@@ -15,6 +15,7 @@ def _is_raise(evidence: Evidence, position: int) -> bool:
 
 
 def crashed_here(evidence: Evidence) -> Values:
+    """Mark the innermost project line of the traceback, unless it raises on purpose."""
     return evidence.over_failures(
         lambda test: evidence.flagged([p for p in evidence.frames(test)[:1] if not _is_raise(evidence, p)])
     )
@@ -25,6 +26,8 @@ def on_traceback(evidence: Evidence) -> Values:
 
 
 def guards_the_error(evidence: Evidence) -> Values:
+    """Mark the statement whose block holds the innermost project line."""
+
     def guards(test: FailingTest) -> Values:
         parents = [evidence.statements[position].parent for position in evidence.frames(test)[:1]]
         return evidence.flagged([evidence.positions[parent] for parent in parents if parent in evidence.positions])
@@ -33,7 +36,7 @@ def guards_the_error(evidence: Evidence) -> Values:
 
 
 def let_the_error_through(evidence: Evidence) -> Values:
-    """An `except` clause that an error passed by, where the test expected another error."""
+    """Mark the `except` clauses that the error passed by. They count double if the test expected another error."""
 
     def is_passed_by(statement: Statement) -> bool:
         is_handler = isinstance(statement.node, ast.ExceptHandler)
@@ -41,11 +44,6 @@ def let_the_error_through(evidence: Evidence) -> Values:
 
     expected = float(np.mean([test.expects_error for test in evidence.failures]))
     return evidence.each(is_passed_by) * evidence.function_max(evidence.shared(on_traceback)) * (0.5 + expected / 2)
-
-
-def condition_before_error(evidence: Evidence) -> Values:
-    crashed = float(np.mean([bool(test.failure.frames) for test in evidence.failures]))
-    return evidence.each(lambda statement: isinstance(statement.node, ast.If | ast.While)) * crashed
 
 
 def _exception(evidence: Evidence, position: int) -> str:
@@ -57,7 +55,6 @@ SIGNALS = [
     Signal("crashed_here", crashed_here, lambda e, p: f"{_exception(e, p)} came from this line"),
     Signal("guards_the_error", guards_the_error, "it leads to the line that raised"),
     Signal("let_the_error_through", let_the_error_through, "the error passed this except clause by"),
-    Signal("condition_before_error", condition_before_error, "a condition checked on the way to the error"),
     Signal(
         "in_raising_function",
         lambda e: e.function_max(e.over_failures(lambda test: e.flagged(e.frames(test)[:1]))),

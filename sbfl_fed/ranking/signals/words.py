@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sbfl_fed.ranking.attention import attend
-from sbfl_fed.ranking.evidence import Evidence, FailingTest, numbered
+from sbfl_fed.ranking.evidence import Evidence, FailingTest, even_sample
 from sbfl_fed.ranking.scaling import min_max
 from sbfl_fed.ranking.signals.signal import Signal
+from sbfl_fed.ranking.suspects import numbered
 from sbfl_fed.results import Place
 from sbfl_fed.source.statements import Statement
 from sbfl_fed.source.words import spelling, words_in
@@ -31,7 +32,7 @@ PYTEST_PHRASES = re.compile(
 
 
 class Bags(NamedTuple):
-    """Documents as pairs of a document and a word, and each suspect's document."""
+    """Bags of words: `documents[n]` holds `words[n]`. `of_suspect` gives each suspect's document."""
 
     documents: Indices
     words: Indices
@@ -67,12 +68,13 @@ def _block_bags(evidence: Evidence) -> Bags:
     return _bags(map(block, evidence.places, evidence.statements), np.arange(len(evidence)))
 
 
-def _first_of_functions(evidence: Evidence) -> list[int]:
+def _one_of_each_function(evidence: Evidence) -> list[int]:
+    """The position of one suspect in each function, in the order of the functions' numbers."""
     return list({number: position for position, number in enumerate(evidence.functions.tolist())}.values())
 
 
 def _name_bags(evidence: Evidence) -> Bags:
-    names = (evidence.places[position].function for position in _first_of_functions(evidence))
+    names = (evidence.places[position].function for position in _one_of_each_function(evidence))
     return _bags(map(words_in, names), evidence.functions)
 
 
@@ -81,10 +83,11 @@ def _body_bags(evidence: Evidence) -> Bags:
         function, source = evidence.statements[position].function, evidence.source.files[evidence.places[position].file]
         return words_in(source.text(function, with_blocks=True)[:MAX_TEXT]) if function else frozenset()
 
-    return _bags(map(body, _first_of_functions(evidence)), evidence.functions)
+    return _bags(map(body, _one_of_each_function(evidence)), evidence.functions)
 
 
 def _asked(evidence: Evidence, text_of: Callable[[FailingTest], str]) -> dict[str, float]:
+    """For each word, the share of the failures whose text has it."""
     counts = Counter(word for test in evidence.failures for word in words_in(text_of(test)[:MAX_TEXT]))
     return {word: counts[word] / len(evidence.failures) for word in sorted(counts)}
 
@@ -94,9 +97,9 @@ def _test_name(test: str) -> str:
 
 
 def _name_query(evidence: Evidence) -> dict[str, float]:
-    """A word in most tests' names says little about one."""
+    """The words of the failing tests' names. One that is in most tests' names weighs little."""
     tests = evidence.spectrum.tests
-    names = {_test_name(test.id) for test in tests[:: -(-len(tests) // MAX_TEST_NAMES)]}
+    names = {_test_name(test.id) for test in even_sample(tests, MAX_TEST_NAMES)}
     uses = Counter(word for name in names for word in words_in(name))
     asked = _asked(evidence, lambda test: _test_name(test.result.id))
     return {word: share * (1 - math.log(uses[word] or 1) / math.log(len(names) + 2)) for word, share in asked.items()}
@@ -105,7 +108,8 @@ def _name_query(evidence: Evidence) -> dict[str, float]:
 def _case_query(evidence: Evidence) -> dict[str, float]:
     """What sets this failure apart: its name, and the words of its failing line that its file seldom uses."""
     source = evidence.source.run.test_sources.get(evidence.failures[0].result.file, b"").lower()
-    commonest, query = math.log(3 * (source.count(b"def ") + 2)), dict(evidence.shared(_name_query))
+    commonest = math.log(3 * (source.count(b"def ") + 2))
+    query = dict(evidence.shared(_name_query))
     for word, share in _asked(evidence, lambda test: test.case).items():
         rarity = max(1 - math.log(source.count(word.encode()) or 1) / commonest, 0)
         query[word] = query.get(word, 0) + share * rarity
@@ -141,6 +145,8 @@ def _relevance(evidence: Evidence, query: Query, bags: Bags) -> Values:
 
 
 def _matching(name: str, query: Query, bags_of: Callable[[Evidence], Bags], subject: str) -> Signal:
+    """Make the signal for how well a query matches one kind of document, which its description calls `subject`."""
+
     def relevance(evidence: Evidence) -> Values:
         return _relevance(evidence, query, evidence.shared(bags_of))
 
@@ -149,19 +155,29 @@ def _matching(name: str, query: Query, bags_of: Callable[[Evidence], Bags], subj
         totals = sum_by(bags.documents, evidence.shared(relevance)[bags.words], len(evidence))
         return min_max(totals[bags.of_suspect], 0, max(float(totals.max()), 0.7))
 
-    def describe(evidence: Evidence, position: int) -> str:
+    def shared_stems(evidence: Evidence, position: int) -> list[str]:
+        """The words in both the suspect's bag and the query, most relevant first."""
         bags, relevances = evidence.shared(bags_of), evidence.shared(relevance)
         start, end = np.searchsorted(bags.documents, bags.of_suspect[position] + np.arange(2))
         same = [word for word in bags.words[start:end].tolist() if bags.spelt[word] in evidence.shared(query)]
+        return [bags.spelt[word] for word in sorted(same, key=relevances.item, reverse=True)]
+
+    def is_reason(evidence: Evidence, position: int) -> bool:
+        """That a test names the function which it calls is no news."""
+        stems = shared_stems(evidence, position)
+        return bool(stems) and stems[0] not in words_in(evidence.places[position].function)
+
+    def describe(evidence: Evidence, position: int) -> str:
+        stems = shared_stems(evidence, position)
         other = "the failure" if query is _message_query else "the test"
-        if not same:
+        if not stems:
             return f"{subject} has words like those of {other}"
-        stem = bags.spelt[max(same, key=relevances.item)]
+        stem = stems[0]
         if query is _message_query and stem not in evidence.shared(_message_words):
             other = "the type of a value in the test"
         return f'{subject} shares "{_in_full(evidence, position, stem)}" with {other}'
 
-    return Signal(name, measure, describe)
+    return Signal(name, measure, describe, is_reason=is_reason)
 
 
 def _in_full(evidence: Evidence, position: int, stem: str) -> str:
@@ -172,6 +188,7 @@ def _in_full(evidence: Evidence, position: int, stem: str) -> str:
 
 
 def file_matches(evidence: Evidence) -> Values:
+    """The share of the words in a suspect's file name that are in the failing tests' file names."""
     asked = _asked(evidence, lambda test: test.result.id.partition("[")[0].rpartition("/")[2])
     files = list(dict.fromkeys(place.file for place in evidence.places))
     stems = [words_in(file.removesuffix("/__init__.py").rpartition("/")[2]) for file in files]
@@ -188,5 +205,5 @@ SIGNALS = [
     _matching("message_in_statement", _message_query, _statement_bags, "it"),
     _matching("body_in_function_name", _body_query, _name_bags, "its function's name"),
     _matching("body_in_function", _body_query, _body_bags, "its function"),
-    Signal("file_matches", file_matches, "the test is named after its file"),
+    Signal("file_matches", file_matches, "the test is named after its file", is_reason=False),
 ]
