@@ -1,23 +1,14 @@
 """What happened to each module over time, followed through renames."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from functools import lru_cache
 from typing import NamedTuple
 
-from sbfl_fed.defects.mining.history import Commit
-from sbfl_fed.project.layout import TEST_FILES
+from sbfl_fed.defects.mining.diffs import Change
+from sbfl_fed.defects.mining.history import DAY, YEAR, Commit
 
-DAY = 86_400
-HALF_LIFE = 365 * DAY  # of the "recent" metrics
-SWEEP = 15  # a commit that edits more modules than this is a sweep, such as reformatting, and no fix
-NOT_PRODUCT = re.compile(
-    r"(^|/)(tests?|testsuite|_?vendor(ed)?|third_party|site-packages|node_modules|\.[^/]+)/"
-    r"|^(t|testing|docs?|examples?|demos?|benchmarks?)/"
-)
+HALF_LIFE = YEAR  # of the "recent" metrics
 HISTORY_METRICS = (
     *("commits", "recent_commits", "churn", "recent_churn", "earlier_fixes", "recent_fixes"),
     *("authors", "ownership", "age_days", "days_since_change"),
@@ -40,39 +31,38 @@ class Module:
         return any(edit.is_fix and edit.commit.step > step for edit in self.edits)
 
 
-@lru_cache(maxsize=65_536)
-def is_product(path: str) -> bool:
-    """Whether a path is the project's own Python code, rather than its tests, its examples or a copy of another's."""
-    is_test = any(fnmatchcase(path.rpartition("/")[2], pattern) for pattern in TEST_FILES)
-    return path.endswith(".py") and not is_test and not NOT_PRODUCT.search(path)
+def modules_of(changes: Sequence[Change], by_path: dict[str, Module]) -> list[Module]:
+    """The module that each of one commit's changes belongs to. `by_path` learns the new paths.
+
+    Old paths stay in it, since other branches may still edit them.
+    """
+    # All are looked up first, because a commit may give one module's old path to another.
+    known = [by_path.get(change.old_path) for change in changes]
+    modules = []
+    for change, module in zip(changes, known, strict=True):
+        if module is None or (change.status == "A" and module.path != change.path):
+            module = Module(change.path)
+        if change.status == "R":
+            module.path = change.path
+        by_path[change.path] = module
+        modules.append(module)
+    return modules
 
 
-def follow(commits: Iterable[Commit], modules: dict[str, Module]) -> None:
-    """Add each commit's edits to the modules. Old paths stay, since other branches may still edit them."""
+def follow(commits: Iterable[Commit], by_path: dict[str, Module]) -> None:
+    """Add each commit's edits to the modules."""
     for commit in commits:
-        edited = edited_modules(commit)
-        before = [modules.get(change.old_path) for change in commit.changes]
-        for change, module in zip(commit.changes, before, strict=True):
-            if module is None or (change.status == "A" and module.path != change.path):
-                module = Module(change.path)
-            if change.status == "R":
-                module.path = change.path
-            modules[change.path] = module
-            if change.status == "A" or (change.lines and change.status != "D"):
-                is_fix = fixes_product(commit, edited) and change.status != "A"
-                module.edits.append(Edit(commit, change.lines, max(edited, 1) ** -0.5, is_fix))
-
-
-def edited_modules(commit: Commit) -> int:
-    return sum(change.lines > 0 and is_product(change.path) for change in commit.changes)
-
-
-def fixes_product(commit: Commit, edited: int) -> bool:
-    return commit.says_fix and 0 < edited <= SWEEP
+        focus = max(commit.edited_modules, 1) ** -0.5
+        for change, module in zip(commit.changes, modules_of(commit.changes, by_path), strict=True):
+            if change.status == "A":
+                module.edits.append(Edit(commit, change.lines, focus, is_fix=False))
+            elif change.lines and change.status != "D":
+                changed_code = bool(change.function_fields)
+                module.edits.append(Edit(commit, change.lines, focus, is_fix=changed_code and commit.is_fix))
 
 
 def history_metrics(edits: Sequence[Edit], now: int) -> list[float]:
-    """In the order of `HISTORY_METRICS`."""
+    """Measure a module's edits, in the order of `HISTORY_METRICS`."""
     if not edits:  # a merge commit made the file
         return [float("nan")] * len(HISTORY_METRICS)
     ages = [max(now - edit.commit.time, 0) for edit in edits]

@@ -1,67 +1,83 @@
-"""A repository's commits in the order they landed, with what each did to Python files."""
+"""A repository's commits in the order in which they landed, and which of them are fixes."""
 
 import re
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
+from sbfl_fed.defects.mining.diffs import Change, changes_of, is_product
+from sbfl_fed.defects.mining.fixes import describes_fix, fixes_are_recognised, is_fix
 from sbfl_fed.progress import Progress
 from sbfl_fed.project.git import git
-from sbfl_fed.runtime import core_count
+from sbfl_fed.runtime import no_garbage_collection
 
-BATCH = 500
-
-FIX = re.compile(
-    r"\b(fix(e[sd]|ing)?|(bug|hot)-?fix(es)?|bugs?|crash(es|ed|ing)?|regression|broken|incorrect(ly)?)\b", re.IGNORECASE
-)
-CLOSES_REPORT = re.compile(r"\bfix(e[sd])?:?\s+(#\d|gh-\d|https?://|[A-Z]+-\d)", re.IGNORECASE)
-NOT_A_DEFECT = re.compile(
-    r"^(docs?|tests?|tst|style|sty|chore|ci|build|refactor|feat|enh)(\(.*\))?!?:"
-    r"|\b(typos?|spelling|grammar|wording|docs?|docstrings?|documentation|changelog|readme|whitespace|indentation"
-    r"|lint(ing|er)?|flake8|pyflakes|pep ?8|ruff|isort|mypy|pyright|typing|type hints?|pre-commit|code ?style)\b"
-    r"|\bfix\w* (the |some |a )?(failing |broken |flaky )?(tests?|ci|build|comments?|formatting|style|merge)\b",
-    re.IGNORECASE,
-)
+DAY = 86_400
+YEAR = 365 * DAY
+FEWEST_RECENT, MOST_RECENT = 100, 1_000  # commits by which the messages are judged
+SMALL_BRANCH = 3  # commits; what the merge of a longer branch says does not describe each of them
 
 
-class Change(NamedTuple):
-    status: str  # git's letter: Added, Modified, Renamed, Deleted or Type changed
-    old_path: str
-    path: str
-    lines: int  # added and removed
-
-
-class Commit(NamedTuple):
+@dataclass(eq=False)
+class Commit:
+    id: str
     step: int  # the position of the mainline commit that brought it in
     time: int
     author: str
-    says_fix: bool
+    message: str
     changes: Sequence[Change]
+    merge_message: str = ""  # of the merge that brought it in, if its branch was small
+    fix_pattern: re.Pattern[str] | None = None  # the project's own
+
+    @property
+    def subject(self) -> str:
+        return self.message.strip().partition("\n")[0]
+
+    @cached_property
+    def says_fix(self) -> bool:
+        """Whether its own message calls it a fix."""
+        return describes_fix(self.message, self.fix_pattern)
+
+    @cached_property
+    def is_fix(self) -> bool:
+        """Whether it fixed a defect in product code, going by its message, its merge and its diff."""
+        return is_fix(self.message, self.merge_message, self.changes, self.fix_pattern)
+
+    @cached_property
+    def edited_modules(self) -> int:
+        return sum(change.lines > 0 and is_product(change.path) for change in self.changes)
 
 
 @dataclass(frozen=True)
 class History:
-    mainline: list[str]  # first parents of HEAD, oldest first
+    mainline: list[str]  # first parents of the tip, oldest first
     times: list[int]  # of the mainline, sorted, so that one wrong clock cannot move a cut-off far
     commits: list[Commit]  # without merges
     shallow: bool
 
+    @cached_property
+    def recognises_fixes(self) -> bool:
+        """Whether the messages of the last year tell fixes apart well enough for a chance to be stated."""
+        edits = [commit for commit in self.commits if commit.edited_modules]
+        in_last_year = sum(commit.time > self.times[-1] - YEAR for commit in edits)
+        recent = edits[-min(max(in_last_year, FEWEST_RECENT), MOST_RECENT) :]
+        has_own_pattern = any(commit.fix_pattern for commit in recent)
+        fixes = [commit.is_fix for commit in recent]
+        return fixes_are_recognised([commit.message for commit in recent], fixes, has_own_pattern=has_own_pattern)
 
-def describes_fix(message: str) -> bool:
-    subject = message.strip().partition("\n")[0]
-    return bool(FIX.search(subject) or CLOSES_REPORT.search(message)) and not NOT_A_DEFECT.search(subject)
 
-
-def read_history(folder: Path, progress: Progress) -> History:
-    log = git(folder, "rev-list", "--topo-order", "--encoding=UTF-8", "--format=%P%n%ct%n%aN%n%B%x00", "HEAD", "--")
-    parents, details = {}, {}
+@no_garbage_collection()
+def read_history(
+    folder: Path, progress: Progress, fix_pattern: re.Pattern[str] | None = None, tip: str = "HEAD"
+) -> History:
+    log = git(folder, "rev-list", "--topo-order", "--encoding=UTF-8", "--format=%P%n%ct%n%aN%n%B%x00", tip, "--")
+    parents, times, authors, messages = {}, {}, {}, {}
     for record in log.decode(errors="replace").split("\0\n")[:-1]:
         header, parent_list, time, author, message = record.split("\n", 4)
         commit = header.removeprefix("commit ")
         parents[commit] = parent_list.split()
-        details[commit] = int(time or 0), author.casefold(), describes_fix(message)
+        times[commit], authors[commit], messages[commit] = int(time or 0), author.casefold(), message
 
     mainline = [next(iter(parents))]
     while parents[mainline[-1]]:
@@ -73,35 +89,24 @@ def read_history(folder: Path, progress: Progress) -> History:
             steps[parent] = min(steps.get(parent, len(mainline)), steps[commit])
 
     landed = sorted((commit for commit in reversed(parents) if len(parents[commit]) < 2), key=steps.__getitem__)
-    batches = [landed[start : start + BATCH] for start in range(0, len(landed), BATCH)]
-    changes: dict[str, list[Change]] = {}
-    with ThreadPoolExecutor(core_count()) as pool:
-        for done, found in enumerate(pool.map(lambda batch: dict(changes_in(folder, batch)), batches), 1):
-            changes |= found
-            progress("Reading history", min(done * BATCH, len(landed)), len(landed))
-    return History(
-        mainline,
-        sorted(details[commit][0] for commit in mainline),
-        [Commit(steps[commit], *details[commit], changes[commit]) for commit in landed if commit in changes],
-        shallow=git(folder, "rev-parse", "--is-shallow-repository").strip() == b"true",
-    )
-
-
-def changes_in(folder: Path, commits: Sequence[str]) -> Iterator[tuple[str, list[Change]]]:
-    options = ("--stdin", "-r", "-z", "--root", "--find-renames", "-l5000", "--raw", "--numstat")
-    output = git(folder, "diff-tree", *options, "--", ":(top)*.py", lines=commits)
-    fields = iter(output.decode(errors="backslashreplace").split("\0"))
-    field = next(fields)
-    while commit := field:
-        # Each file is listed once with its status, and then again, in the same order, with its line counts.
-        files = []
-        while (field := next(fields)).startswith(":"):
-            status, old_path = field.split()[-1][0], next(fields)
-            files.append((status, old_path, next(fields) if status == "R" else old_path))
-        changes = []
-        for status, old_path, path in files:
-            counts = field.split("\t")[:2]
-            changes.append(Change(status, old_path, path, sum(int(count) for count in counts if count != "-")))
-            for _ in range(3 if status == "R" else 1):
-                field = next(fields)
-        yield commit, changes
+    changes = changes_of(folder, {commit: "".join(parents[commit]) for commit in landed}, progress)
+    branch_sizes = Counter(steps[commit] for commit in landed)
+    commits = []
+    for commit in filter(changes.get, landed):
+        step = steps[commit]
+        on_small_branch = mainline[step] != commit and branch_sizes[step] <= SMALL_BRANCH
+        merge_message = messages[mainline[step]] if on_small_branch else ""
+        commits.append(
+            Commit(
+                commit,
+                step,
+                times[commit],
+                authors[commit],
+                messages[commit],
+                changes[commit],
+                merge_message,
+                fix_pattern,
+            )
+        )
+    is_shallow = git(folder, "rev-parse", "--is-shallow-repository").strip() == b"true"
+    return History(mainline, sorted(times[commit] for commit in mainline), commits, is_shallow)

@@ -9,18 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from sbfl_fed.defects.mining.activity import (
-    DAY,
-    HISTORY_METRICS,
-    Module,
-    edited_modules,
-    fixes_product,
-    follow,
-    history_metrics,
-    is_product,
-)
+from sbfl_fed.defects.mining.activity import HISTORY_METRICS, Module, follow, history_metrics
 from sbfl_fed.defects.mining.code import CODE_METRICS, code_metrics
-from sbfl_fed.defects.mining.history import History, read_history
+from sbfl_fed.defects.mining.diffs import is_product
+from sbfl_fed.defects.mining.fixes import UNRECOGNISED, fix_pattern_for
+from sbfl_fed.defects.mining.history import YEAR, History, read_history
 from sbfl_fed.defects.tables.table import Floats, Table
 from sbfl_fed.errors import InputError
 from sbfl_fed.progress import Progress, unreported
@@ -28,7 +21,7 @@ from sbfl_fed.project.git import contents_of, files_at
 from sbfl_fed.wording import first_few
 
 METRICS = (*CODE_METRICS, *HISTORY_METRICS)
-WINDOW = 365 * DAY  # after a cut-off, in which fixes label modules
+WINDOW = YEAR  # after a cut-off, in which fixes label modules
 WINDOW_FIXES = 30  # a quiet project's window grows until it holds so many
 
 
@@ -51,13 +44,13 @@ class Repository:
 
     @cached_property
     def fix_steps(self) -> list[int]:
-        return [commit.step for commit in self.history.commits if fixes_product(commit, edited_modules(commit))]
+        return [commit.step for commit in self.history.commits if commit.is_fix]
 
     def day_of(self, step: int) -> date:
         return datetime.fromtimestamp(self.history.times[step], UTC).date()
 
     def step_at(self, moment: float) -> int:
-        """The last commit up to then; -1 before the first."""
+        """The last mainline commit up to this Unix time; -1 before the first."""
         return bisect_right(self.history.times, moment) - 1
 
     def step_on(self, day: date) -> int:
@@ -71,7 +64,7 @@ class Repository:
         return step
 
     def cutoff_before(self, end: int) -> int:
-        """A year earlier, or more to take in enough fixes, but leaving at least half of the history before it."""
+        """The step a year before `end`, or earlier to take in enough fixes, but never in the history's first half."""
         fixes = self.fix_steps[: bisect_right(self.fix_steps, end)]
         by_fixes = fixes[-WINDOW_FIXES] - 1 if len(fixes) >= WINDOW_FIXES else 0
         by_date = self.step_at(self.history.times[end] - WINDOW)
@@ -96,6 +89,7 @@ class Repository:
         return table.take(values[:, 0] > 0)  # an empty __init__.py is trivially clean, and would flatter any score
 
     def fixed_in_year_before(self, step: int, paths: Iterable[str]) -> Floats:
+        """1 for each module that had a fix in the year up to this step, and 0 for the others."""
         by_path, start = self._modules_until(step), self.step_at(self.history.times[step] - WINDOW)
         return np.array([path in by_path and by_path[path].was_fixed_after(start) for path in paths], np.float64)
 
@@ -141,10 +135,12 @@ class Repository:
         return f"{len(table):,} modules as of {self.day_of(step)}, {fixed}."
 
     def caveats(self, table: Table) -> list[str]:
-        """What the user should know about a table of this repository."""
+        """List what the user should know about a table of this repository."""
         notes = []
         if self.history.shallow:
             notes.append("This clone is shallow, so older history is missing. `git fetch --unshallow` brings it.")
+        if not self.history.recognises_fixes:
+            notes.append(UNRECOGNISED)
         unparsed = table.names[np.isnan(table.values[:, METRICS.index("statements")])]
         if len(unparsed):
             notes.append(
@@ -153,6 +149,7 @@ class Repository:
         return notes
 
     def measure(self, blobs: Sequence[str], stage: str) -> None:
+        """Add the code metrics of these blobs to `measured`."""
         new = [blob for blob in dict.fromkeys(blobs) if blob not in self.measured]
         for done, (blob, source) in enumerate(zip(new, contents_of(self.folder, new), strict=True), 1):
             self.measured[blob] = code_metrics(source)
@@ -160,4 +157,4 @@ class Repository:
 
 
 def open_repository(folder: Path, progress: Progress = unreported) -> Repository:
-    return Repository(folder, read_history(folder, progress), progress)
+    return Repository(folder, read_history(folder, progress, fix_pattern_for(folder)), progress)

@@ -1,11 +1,11 @@
 import math
+import textwrap
 from datetime import date
 
 import pytest
 
 from defect_samples import Repo, module_text, repo_with_a_hot_spot
 from sbfl_fed.defects.mining.code import CODE_METRICS, code_metrics
-from sbfl_fed.defects.mining.history import describes_fix
 from sbfl_fed.defects.mining.repository import open_repository
 from sbfl_fed.errors import InputError
 
@@ -84,7 +84,7 @@ def test_a_shallow_clone_with_a_file_that_does_not_parse_is_measured_and_says_so
     table = open_repository(tmp_path / "shallow").labelled()
     assert len(table) == 3
     assert not len(table.labelled)
-    shallow, unparsed = open_repository(tmp_path / "shallow").caveats(table)
+    shallow, _, unparsed = open_repository(tmp_path / "shallow").caveats(table)
     assert "--unshallow" in shallow
     assert "old.py" in unparsed
 
@@ -109,20 +109,13 @@ def test_what_cannot_be_mined_gets_a_message(repo, tmp_path):
         open_repository(repo.folder).step_on(date(2001, 1, 1))
 
 
-@pytest.mark.parametrize(
-    ("message", "is_fix"),
-    [
-        ("fix(parser): accept empty input", True),
-        ("BUG: wrong sign", True),
-        ("Handle None\n\nFixes #12", True),
-        ("Fix typo", False),
-        ("docs: fix the example", False),
-        ("Fix failing tests", False),
-        ("Add a prefix to the debug fixture", False),
-    ],
-)
-def test_fixes_are_told_from_their_messages(message, is_fix):
-    assert describes_fix(message) is is_fix
+@pytest.mark.parametrize("around", ["", "class A:", "def f():", "class A:\n class B:", "def f():\n class B:"])
+def test_a_functions_branches_count_wherever_it_is_defined(around):
+    function = "def pick(n):\n" + "".join(f"  if n == {k}: return 0\n" for k in range(10))
+    source = around + "\n" + textwrap.indent(function, "  " if around else "")
+    metrics = dict(zip(CODE_METRICS, code_metrics(source.encode()), strict=True))
+    assert metrics["max_complexity"] == 11
+    assert 11 <= metrics["cyclomatic_complexity"] <= 12
 
 
 def test_code_metrics_of_a_small_file():
