@@ -3,26 +3,21 @@
 import ast
 import copy
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
+from sbfl_fed.source.alignment import Replacement, align
 from sbfl_fed.source.statements import BLOCKS, SourceFile, Statement, parse_source
 
 Statements = Sequence[Statement]
 
 
-class Hunk(NamedTuple):
-    """Old statements replaced by new ones, as ranges of each version's statements. Either may be empty."""
+class Comparison(NamedTuple):
+    """Two versions of a file, and the runs of statements that differ."""
 
-    old: range
-    new: range
-
-
-class Edit(NamedTuple):
     old: SourceFile
     new: SourceFile
-    hunks: list[Hunk]
+    hunks: list[Replacement]  # positions in each version's `statements`
 
     def edited_in_new(self) -> list[Statement]:
         """Statements written or rewritten, and the neighbours of deleted ones."""
@@ -41,26 +36,28 @@ class Edit(NamedTuple):
         yield from zip(self.old.statements[old:], self.new.statements[new:], strict=True)
 
 
+Edit, Hunk = Comparison, Replacement  # until their last users have moved to the new names
+
+
 @lru_cache(maxsize=64)
-def compare(old_source: bytes, new_source: bytes) -> Edit:
-    """Text settles most statements cheaply; only those that differ in text are compared as syntax."""
+def compare(old_source: bytes, new_source: bytes) -> Comparison:
+    """Find the statements that differ. Text settles most of them cheaply, and the rest are compared as syntax."""
     old, new = parse_source(old_source), parse_source(new_source)
-    whole = Hunk(range(len(old.statements)), range(len(new.statements)))
-    rough = _differences(old, new, whole, _text)
-    return Edit(old, new, [hunk for part in rough for hunk in _differences(old, new, part, _syntax)])
+    whole = Replacement(range(len(old.statements)), range(len(new.statements)))
+    in_text = _differences(old, new, whole, _text)
+    return Comparison(old, new, [hunk for part in in_text for hunk in _differences(old, new, part, _syntax)])
 
 
 def _differences(
-    old: SourceFile, new: SourceFile, within: Hunk, key: Callable[[SourceFile, Statement], Hashable]
-) -> list[Hunk]:
+    old: SourceFile, new: SourceFile, within: Replacement, key: Callable[[SourceFile, Statement], Hashable]
+) -> list[Replacement]:
+    if not within.old or not within.new:
+        return [within] if within.old or within.new else []
     before = [key(old, old.statements[index]) for index in within.old]
     after = [key(new, new.statements[index]) for index in within.new]
-    same = next((n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), 0)
-    matcher = SequenceMatcher(None, before[same:], after[same:], autojunk=len(after) > 5000)
     return [
-        Hunk(within.old[same:][i1:i2], within.new[same:][j1:j2])
-        for kind, i1, i2, j1, j2 in matcher.get_opcodes()
-        if kind != "equal"
+        Replacement(within.old[found.old.start : found.old.stop], within.new[found.new.start : found.new.stop])
+        for found in align(before, after)
     ]
 
 

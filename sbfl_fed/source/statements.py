@@ -11,6 +11,11 @@ from sbfl_fed.results import Place
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 BLOCKS = ("body", "cases", "handlers", "orelse", "finalbody")
 Node = ast.stmt | ast.ExceptHandler | ast.match_case
+COMPOUND = frozenset(
+    kind
+    for kind in (*ast.stmt.__subclasses__(), ast.ExceptHandler, ast.match_case)
+    if not set(BLOCKS).isdisjoint(getattr(kind, "_fields", ()))
+)
 
 
 class Statement:
@@ -20,7 +25,9 @@ class Statement:
         self.node = node
         self.line = self.end_line = self.last_line = line  # `last_line` includes the nested blocks
         self.parent, self.block = parent, block
-        self.scope: Statement | None = parent and (parent if isinstance(parent.node, DEFINITIONS) else parent.scope)
+        self.scope: Statement | None = None  # the innermost function or class around it
+        if parent:
+            self.scope = parent if isinstance(parent.node, DEFINITIONS) else parent.scope
         self.previous: Statement | None = None
         self.next: Statement | None = None
         self.children: list[Statement] = []
@@ -35,7 +42,7 @@ class Statement:
 
     @property
     def qualified_name(self) -> str:
-        """Of a function or class definition."""
+        """The dotted name of a function or class definition."""
         name = getattr(self.node, "name", "")
         return f"{self.scope.qualified_name}.{name}" if self.scope else name
 
@@ -79,7 +86,12 @@ class SourceFile:
         for node in nodes:
             if type(node) is ast.Expr and type(node.value) is ast.Constant and type(node.value.value) is str:
                 continue
-            line, end_line, last_line = _extent(node)
+            is_compound = type(node) in COMPOUND
+            if is_compound:
+                line, end_line, last_line = _extent(node)
+            else:
+                line = node.lineno  # type: ignore[union-attr]
+                end_line = last_line = node.end_lineno or line  # type: ignore[union-attr]
             if shared := self._by_line[line]:  # `if x: return` and `a; b` cannot be told apart by line
                 shared.end_line, shared.last_line = max(shared.end_line, end_line), max(shared.last_line, end_line)
                 self._by_line[line : end_line + 1] = [shared] * (end_line + 1 - line)
@@ -92,7 +104,7 @@ class SourceFile:
             if parent:
                 parent.children.append(statement)
             previous = statement
-            if hasattr(node, "body") or type(node) is ast.Match:
+            if is_compound:
                 for name in BLOCKS:
                     if nested := getattr(node, name, None):
                         self._add_block(nested, statement, name)
@@ -104,13 +116,11 @@ class SourceFile:
 
 
 def _extent(node: Node) -> tuple[int, int, int]:
-    """The first line, the header's last line, and the last line."""
+    """A compound statement's first line, its header's last line, and its last line."""
     if isinstance(node, ast.match_case):
         first, last = node.pattern.lineno, node.body[-1].end_lineno or 0
     else:
         first, last = node.lineno, node.end_lineno or node.lineno
-        if not hasattr(node, "body") and type(node) is not ast.Match:
-            return first, last, last
     header = max([first, *(part.end_lineno or 0 for part in _header_parts(node))])
     decorators = getattr(node, "decorator_list", None)
     return decorators[0].lineno if decorators else first, header, last
@@ -133,7 +143,7 @@ def _listed(value: object) -> list[object]:
 
 
 def source_text(source: bytes) -> str:
-    """In the file's declared encoding, with line ends as Python counts them."""
+    """Decode a file by its declared encoding, with line ends as Python counts them."""
     try:
         return decode_source(source)
     except (SyntaxError, ValueError, LookupError):

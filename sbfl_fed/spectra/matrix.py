@@ -1,63 +1,67 @@
 """Turns each test's patterns of lines into its row of statements, without unpacking them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from sbfl_fed.runs.hits import lines_in
+from sbfl_fed.runs.hits import Hits, lines_in
 from sbfl_fed.runs.rows import BLOCK_LINES, Patterns
 from sbfl_fed.runs.run import Result
 from sbfl_fed.source.statements import Statement
-from sbfl_fed.spectra.constants import Readers
 from sbfl_fed.spectra.spectrum import Coverage, Indices, Mask
 
 FILE_SHIFT = 32  # a line's key is its file's number, then its own
 
+Key = tuple[str, Statement]
+
+
+class Readers(NamedTuple):
+    """Who is credited with a column. Tests are given by their positions among the results."""
+
+    lines: Hits  # the tests that ran any of these lines
+    tests: set[int]  # and these tests
+    bystanders: frozenset[int] = frozenset()  # but never these
+
 
 def coverage_of(
-    patterns: Patterns,
-    results: Sequence[Result],
-    columns: Sequence[tuple[str, Statement]],
-    readers: dict[tuple[str, Statement], Readers],
+    patterns: Patterns, results: Sequence[Result], readers: Sequence[Readers | None], statements: Sequence[Key] = ()
 ) -> Coverage:
-    keys, triggered = _triggers(patterns, columns, readers)
-    member_patterns, member_columns = _members(patterns, keys, triggered, len(columns))
+    """Build the matrix with a column for each of `readers`. A test that ran a column's statement is credited too."""
+    keys, triggered = _triggers(patterns, readers, statements)
+    member_patterns, member_columns = _members(patterns, keys, triggered, len(readers))
     relevant = np.zeros(len(patterns.words), bool)
     relevant[member_patterns] = True
     entry_patterns = np.frombuffer(b"".join(result.row for result in results), np.uint32)
     kept = relevant[entry_patterns]
     entry_tests = np.repeat(np.arange(len(results), dtype=np.int32), [len(result.row) for result in results])[kept]
-    sizes = len(results), len(patterns.words), len(columns)
+    sizes = len(results), len(patterns.words), len(readers)
     coverage = Coverage(entry_tests, entry_patterns[kept], member_patterns, member_columns, *sizes)
 
-    blocks, some_block = keys // BLOCK_LINES, np.zeros(len(columns), np.int64)
+    blocks = keys // BLOCK_LINES
+    some_block = np.zeros(len(readers), np.int64)
     some_block[triggered] = blocks
-    scattered = np.zeros(len(columns), bool)
+    scattered = np.array([bool(each and (each.tests or each.bystanders)) for each in readers], bool)
     scattered[triggered[some_block[triggered] != blocks]] = True
-    by_function: dict[tuple[str, int], list[int]] = {}
-    for index, result in enumerate(results if readers else ()):
-        by_function.setdefault((result.file, result.line), []).append(index)
-    direct = {
-        column: [index for function in readers[key].tests for index in by_function.get(function, ())]
-        for column, key in enumerate(columns)
-        if key in readers and readers[key].tests
-    }
-    scattered[list(direct)] = True
-    return _separate(coverage, scattered, direct)
+    return _separate(coverage, scattered, readers)
 
 
 def _triggers(
-    patterns: Patterns, columns: Sequence[tuple[str, Statement]], readers: dict[tuple[str, Statement], Readers]
+    patterns: Patterns, readers: Sequence[Readers | None], statements: Sequence[Key]
 ) -> tuple[Indices, Indices]:
     """Pairs of a line's key and a column that the line counts for, sorted by key."""
     bases = {name: number << FILE_SHIFT for number, name in enumerate(patterns.names)}
     keys: list[int] = []
     triggered: list[int] = []
-    for column, (name, statement) in enumerate(columns):
-        if name in bases:
-            keys += range(bases[name] + statement.line, bases[name] + statement.end_line + 1)
-        for file, lines in readers[name, statement].lines.items() if (name, statement) in readers else ():
-            keys += [bases[file] + line for line in lines_in(lines)] if file in bases else []
+    for column, (file, statement) in enumerate(statements):
+        if file in bases:
+            keys += range(bases[file] + statement.line, bases[file] + statement.end_line + 1)
+            triggered += [column] * (len(keys) - len(triggered))
+    for column, each in enumerate(readers):
+        if each is None:
+            continue
+        for file in each.lines.keys() & bases.keys():
+            keys += [bases[file] + line for line in lines_in(each.lines[file])]
         triggered += [column] * (len(keys) - len(triggered))
     order = np.argsort(np.array(keys, np.int64))
     return np.array(keys, np.int64)[order], np.array(triggered, np.int64)[order]
@@ -76,7 +80,7 @@ def _members(patterns: Patterns, keys: Indices, triggered: Indices, column_count
     return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], max(column_count, 1))
 
 
-def _separate(coverage: Coverage, scattered: Mask, direct: dict[int, list[int]]) -> Coverage:
+def _separate(coverage: Coverage, scattered: Mask, readers: Sequence[Readers | None]) -> Coverage:
     """Give patterns of their own to columns that several blocks trigger, so that a test counts once for each.
 
     Columns are taken 64 at a time, as the bits of one word for each test.
@@ -95,7 +99,9 @@ def _separate(coverage: Coverage, scattered: Mask, direct: dict[int, list[int]])
         test_words = np.zeros(coverage.test_count, np.uint64)
         np.bitwise_or.at(test_words, coverage.entry_tests[touching], pattern_words[coverage.entry_patterns[touching]])
         for bit, column in enumerate(batch.tolist()):
-            test_words[direct.get(column, [])] |= np.uint64(1 << bit)
+            if each := readers[column]:
+                test_words[list(each.tests)] |= np.uint64(1 << bit)
+                test_words[list(each.bystanders)] &= ~np.uint64(1 << bit)
         tests = np.flatnonzero(test_words)
         words, numbers = np.unique(test_words[tests], return_inverse=True)
         entries.append((tests.astype(np.int32), (numbers + pattern_count).astype(np.uint32)))

@@ -16,6 +16,7 @@ from sbfl_fed.source.statements import DEFINITIONS, parse_source, split_lines
 from sbfl_fed.spectra.building import spectrum_from_lines
 from sbfl_fed.spectra.importers.checkout import Checkout, find_checkout
 from sbfl_fed.spectra.importers.coverage_data import read_contexts
+from sbfl_fed.spectra.importers.first_only import check_functions_are_entered, check_lines_are_shared
 from sbfl_fed.spectra.importers.junit import Case, Cases
 from sbfl_fed.spectra.importers.loaded import Loaded
 from sbfl_fed.spectra.importers.saved_runs import PRECEDENCE
@@ -34,6 +35,7 @@ def read_coverage(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> L
     measured = {file for hits in contexts.values() for file in hits}
     imported = contexts.pop(IMPORTS, {})
     tests, notes = _with_outcomes(contexts, Cases(junit), data, ", ".join(map(str, junit)))
+    check_lines_are_shared(tests.values(), data)
     checkout = find_checkout(measured, [find_root(paths[0].parent), root])
     names = {file: name for file in measured if (name := checkout.name_of(file))}
     failing_files = {file for case, hits in tests.values() if case.outcome == "failed" for file in hits}
@@ -45,6 +47,7 @@ def read_coverage(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> L
         notes.append(f"Not ranked, because the source is missing: {first_few(list(missing.values()), 5)}.")
     run = _assemble(tests, imported, names, checkout, notes)
     _check_source(run, data, checkout.root)
+    check_functions_are_entered(run, data)
     return Loaded(run, checkout.root, foreign=True)
 
 
@@ -114,21 +117,27 @@ def _definitions(path: Path) -> dict[str, int]:
 
 
 def _failure(case: Case, test_file: str, checkout: Checkout) -> Failure:
-    """As much as the text of a traceback tells."""
+    """Read as much of a failure as the text of its traceback tells."""
     found = [(match[1] or match[3], int(match[2] or match[4])) for match in FRAME.finditer(case.traceback)]
     stack = [(path.replace("\\", "/"), line) for path, line in dict.fromkeys(reversed(found))]
     frames = [Frame(name, line) for path, line in stack if (name := checkout.name_of(path))]
-    exception = EXCEPTION.match(case.message)
     return Failure(
-        exception=exception[1] if exception else "AssertionError" * case.message.startswith("assert"),
+        exception=_exception(case.message),
         message=case.message,
         frames=tuple(frames[:MAX_FRAMES]),
         test_line=next((line for path, line in reversed(stack) if path.endswith(test_file)), 0),
+        phase="setup" if case.message.startswith("failed on setup") else "call",
     )
 
 
+def _exception(message: str) -> str:
+    if match := EXCEPTION.match(message):
+        return match[1]
+    return "AssertionError" if message.startswith("assert") else ""
+
+
 def _check_source(run: Run, data: str, root: Path) -> None:
-    """coverage.py keeps no source, so an edit shows only as lines that cannot have run."""
+    """Refuse source that was edited since. coverage.py keeps none, so that shows as lines that cannot have run."""
     ran = run.patterns.unpack(range(len(run.patterns.words)))
     add_hits(ran, run.imported)
     for file in run.failing_hits():

@@ -142,3 +142,22 @@ def test_data_without_contexts_or_outcomes_says_how_to_get_them(shop):
     run_pytest(shop, "--cov=shop", "--cov-report=")
     with pytest.raises(sbfl_fed.InputError, match="--cov-context=test"):
         load(shop)
+
+
+def keep_first_runs_only(path, workers):
+    """Rewrite line data as coverage.py's sysmon core records it, in each of some processes."""
+    with closing(sqlite3.connect(path)) as database, database:
+        seen = {}
+        rows = database.execute("select context_id, file_id, numbits from line_bits order by context_id").fetchall()
+        for context, file, blob in rows:
+            lines, earlier = int.from_bytes(blob, "little"), seen.get((context % workers, file), 0)
+            seen[context % workers, file] = earlier | lines
+            fresh = (lines & ~earlier).to_bytes(len(blob), "little")
+            database.execute("update line_bits set numbits=? where context_id=? and file_id=?", (fresh, context, file))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_data_that_gives_a_line_to_its_first_test_only_is_refused(shop, workers):
+    keep_first_runs_only(shop / ".coverage", workers)
+    with pytest.raises(sbfl_fed.InputError, match="COVERAGE_CORE=ctrace"):
+        load(shop)
