@@ -65,7 +65,7 @@ def own_group(ranking: Ranking, bug: Bug) -> Suspects:
 def main() -> None:
     parser = parser_for(__doc__, "realbugs", "pairs")
     parser.add_argument("runs", type=Path, nargs="+")
-    parser.add_argument("--cache", type=Path, help="as for train_ranker.py")
+    parser.add_argument("--cache", type=Path, help="as for training.ranker")
     args = parser.parse_args()
     bugs = RealBugs(args.realbugs)
     args.pairs.mkdir(parents=True, exist_ok=True)

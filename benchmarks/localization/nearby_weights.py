@@ -69,7 +69,7 @@ def measure(start: Values, trials: Sequence[Trial]) -> list[object]:
 
 def main() -> None:
     parser = parser_for(__doc__, "runs", "other_runs")
-    parser.add_argument("--cache", type=Path, help="as for train_ranker.py")
+    parser.add_argument("--cache", type=Path, help="as for training.ranker")
     args = parser.parse_args()
     others = [fault for faults in by_project(args.other_runs, args.cache) for fault in faults]
     start = train_weights(Examples(others), search=False)

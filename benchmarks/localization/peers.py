@@ -214,7 +214,7 @@ def main() -> None:
         mode.add_argument("out", type=Path)
     running.add_argument("names", nargs="*")
     scoring.add_argument("runs", type=Path, nargs="+")
-    scoring.add_argument("--cache", type=Path, help="as for train_ranker.py")
+    scoring.add_argument("--cache", type=Path, help="as for training.ranker")
     args = parser.parse_args()
     if args.mode == "run":
         run(RealBugs(args.realbugs), args.out.absolute(), args.names)

@@ -29,21 +29,24 @@ class RecordedBug(NamedTuple):
         return place.file == self.file and any(first <= place.line <= last for first, last in self.faulty)
 
     def run(self, setting: str = "plain") -> Run:
+        """Load the run, without the edits that this setting does not know of."""
         run = load_run(self.path)
+        if setting == "plain":
+            return run._replace(changed={}, changed_since="", hunks=(), differences=())
         if setting == "unrelated":
             outside = run.changed.get(self.file, 0) & ~line_range(*self.function_span)
             return run._replace(changed={**run.changed, self.file: outside})
-        return run if setting == "recent" else run._replace(changed={})
+        return run
 
     def fault(self, setting: str = "plain", cache: Path | None = None) -> Fault | None:
-        """None if no failing test ran the fault, which every score counts as a miss."""
-        path = cache and cache / f"{self.id}.{setting}.npz"
+        """Measure the bug's signals. None if no failing test ran the fault, which every score counts as a miss."""
+        path = cache / f"{self.id}.{setting}.npz" if cache else None
         if path and path.exists():
             return read_fault(path)._replace(id=self.id)
         fault = fault_from_run(self.run(setting), self.is_faulty)
         if fault and path:
             write_fault(fault, path)
-        return fault and fault._replace(id=self.id)
+        return fault._replace(id=self.id) if fault else None
 
 
 def recorded_bugs(folders: Sequence[Path]) -> Iterator[RecordedBug]:

@@ -38,7 +38,7 @@ class Study:
         return Examples(*([f for bug, f in self.found(setting) if self.fold(bug) != left_out] for setting in SETTINGS))
 
     def found(self, setting: str) -> list[tuple[RecordedBug, Fault]]:
-        """Mutants were recorded without edits."""
+        """List the bugs whose fault some failing test ran. Mutants were recorded without edits, so are only plain."""
         bugs = [bug for bug in self.bugs if setting == "plain" or bug.kind != "mutant"]
         return [(bug, fault) for bug in bugs if (fault := self.faults[setting][bug.id])]
 
@@ -52,9 +52,9 @@ class Study:
         return {bug.project: vectors[self.fold(bug)] for bug in self.bugs}
 
     def show(self, title: str, vectors: Sequence[Values], setting: str = "plain", formula: str = "") -> None:
-        """With a `formula`, through the whole pipeline; without, quickly, taking all failures as one group."""
+        """Print a row of scores. With a `formula` they are the whole pipeline's; without, all failures are one group."""
         row = f"{title:34}"
-        for folder in self.folders[: None if setting == "plain" else 1]:
+        for folder in self.folders if setting == "plain" else self.folders[:1]:
             bugs = [bug for bug in self.bugs if bug.path.parent == folder]
             found = np.mean([self._found(bug, vectors[self.fold(bug)], setting, formula) for bug in bugs], axis=0)
             row += " |" + scores_of(found)

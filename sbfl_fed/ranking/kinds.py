@@ -66,7 +66,8 @@ def features_of(circumstances: Circumstances) -> Features:
         features["test"]["test_is_new"] = float(not passed and not details.isdisjoint(NEW_TEST_DETAILS))
     if circumstances.has_suspects:
         features["code"] = {"code_passed_before": passed}
-    features["unknown"] = {"unknown": 1.0, "unknown_passed_before": passed}
+    without_clues = float(not changed and not passed)
+    features["unknown"] = {"unknown": 1.0, "unknown_passed_before": passed, "unknown_without_clues": without_clues}
     return features
 
 
