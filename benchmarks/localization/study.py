@@ -52,7 +52,7 @@ class Study:
         return {bug.project: vectors[self.fold(bug)] for bug in self.bugs}
 
     def show(self, title: str, vectors: Sequence[Values], setting: str = "plain", formula: str = "") -> None:
-        """Print a row of scores. With a `formula` they are the whole pipeline's; without, all failures are one group."""
+        """Print a row of scores. With a `formula`, the pipeline's; without, with all failures as one group."""
         row = f"{title:34}"
         for folder in self.folders if setting == "plain" else self.folders[:1]:
             bugs = [bug for bug in self.bugs if bug.path.parent == folder]
