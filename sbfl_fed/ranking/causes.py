@@ -8,12 +8,12 @@ from sbfl_fed.wording import first_few
 
 MAX_NAMED = 3
 MAX_RERUN_TESTS = 10
-CHANGE_TO = {
-    "edit": "an edit to",
-    "test": "an edit to",
-    "data": "a change to",
-    "dependency": "a change to",
-    "environment": "a change to the variable",
+CHANGES_IN_WORDS = {
+    "edit": "an edit to product code",
+    "test": "an edit to a test, a fixture or pytest's configuration",
+    "data": "a change to a file",
+    "dependency": "a change to what is installed",
+    "environment": "a change to an environment variable",
 }
 NAMED_KINDS = ("dependency", "environment")  # the others name files
 
@@ -27,8 +27,7 @@ def likeliest_cause(
         return Cause(kind, summary=_without_a_change(kind, circumstances, baseline))
     suspected = [file for file in suspected_files if file in changed] if len(changed) > 1 else []
     names = tuple(dict.fromkeys([*suspected, *changed]))
-    listed = " or ".join(names) if len(names) <= MAX_NAMED else f"one of {first_few(names, MAX_NAMED)}"
-    summary = f"The likeliest cause is {CHANGE_TO[kind]} {listed}, since {baseline}."
+    summary = f"The likeliest cause is {CHANGES_IN_WORDS[kind]} since {baseline}: {first_few(names, MAX_NAMED)}."
     if kind in NAMED_KINDS:
         return Cause(kind, summary=summary, names=names)
     return Cause(kind, summary=summary, files=names)
@@ -50,7 +49,7 @@ def _without_a_change(kind: CauseKind, circumstances: Circumstances, baseline: s
     if circumstances.changes:
         unexplained = f"No change since {baseline} stands out as the cause"
     elif baseline:
-        unexplained = f"No change since {baseline} reaches these tests"
+        unexplained = f"No change since {baseline} is known to reach these tests"
     else:
         unexplained = "No recent change is known"
     if kind == "code":

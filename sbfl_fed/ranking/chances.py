@@ -9,7 +9,7 @@ from sbfl_fed.results import CauseKind, Place
 from sbfl_fed.runs.findings import Conclusion
 
 RIVAL_CHANGE_CAP = 0.5  # where a change of another kind could explain the failure
-UNCHANGED_CODE_CAP = 0.2  # where no product code has changed since the tests passed, or reruns point elsewhere
+NOT_CODE_CAP = 0.2  # where no product code has changed since the tests passed, or reruns point elsewhere
 MOST_WITHOUT_PROOF = 0.97  # the fault may be in a statement that no failing test ran
 AFTER_VERIFIED_EDIT = 0.99
 AFTER_OTHER_VERIFIED_CAUSE = 0.05
@@ -25,18 +25,22 @@ class Allowance(NamedTuple):
 
 
 def allowance_before_reruns(circumstances: Circumstances, kinds: Mapping[CauseKind, float]) -> Allowance:
+    """Give the statements the chance of the kinds that mean product code, under the cap that the changes call for."""
     total = min(sum(kinds.get(kind, 0.0) for kind in CODE_KINDS), MOST_WITHOUT_PROOF)
     changed = {change.kind for change in circumstances.changes}
     if circumstances.passed_before and "edit" not in changed:
-        return Allowance(total, UNCHANGED_CODE_CAP)
+        return Allowance(total, NOT_CODE_CAP)
     return Allowance(total, RIVAL_CHANGE_CAP if changed - {"edit"} else 1.0)
 
 
 def allowance_after_reruns(conclusion: Conclusion, circumstances: Circumstances, before: Allowance) -> Allowance:
+    """Revise the allowance from `before` the reruns by what they concluded."""
     cause = conclusion.cause
+    if cause.kind == "unknown":
+        return before._replace(cap=NOT_CODE_CAP)
     if cause.kind not in CODE_KINDS:
-        most = AFTER_OTHER_VERIFIED_CAUSE if cause.verified else UNCHANGED_CODE_CAP
-        return Allowance(min(before.total, most), UNCHANGED_CODE_CAP)
+        most = AFTER_OTHER_VERIFIED_CAUSE if cause.verified else NOT_CODE_CAP
+        return Allowance(min(before.total, most), NOT_CODE_CAP)
     if cause.verified:
         return Allowance(AFTER_VERIFIED_EDIT)
     if cause.kind == "edit":

@@ -72,6 +72,7 @@ def group_failures(contrast: Contrast, conclusions: Collection[Conclusion]) -> l
 
 
 def score(evidence: Evidence, formula: str, weights: Weights) -> Scored:
+    """Score the suspects by a formula, or by the traceback where no test got to run."""
     if failed_at_import(evidence):
         return score_by_traceback(evidence)
     if formula in FORMULAS or not len(evidence):
@@ -93,6 +94,7 @@ class Judge:
         self._findings = self._run.findings if self._run else Findings()
 
     def judge(self, failures: Failures) -> Judged:
+        """Rank a group's suspects, and attach its cause and whatever else experiments found for it."""
         contrast, conclusion = self._contrast, failures.conclusion
         tests = tuple(contrast.spectrum.tests[position] for position in np.flatnonzero(failures.tests).tolist())
         ids = {name for test in tests for name in (test.id, test.parent) if name}

@@ -84,7 +84,8 @@ def with_nominated(recording: RunSpectrum) -> Spectrum:
         return spectrum
     columns = [missing[key] for key in sorted(missing)]
     places = [parse_source(run.sources[file]).place(file, statement) for file, statement in columns]
-    coverage = _side_by_side(spectrum.coverage, coverage_of(run.patterns, recording.results, columns, {}))
+    no_readers = [None] * len(columns)
+    coverage = _side_by_side(spectrum.coverage, coverage_of(run.patterns, recording.results, no_readers, columns))
     return Spectrum(spectrum.tests, [*spectrum.places, *places], coverage)
 
 
