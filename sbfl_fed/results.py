@@ -146,6 +146,7 @@ class Proposal(NamedTuple):
     patch: str | None = None
     verified: bool = False
     check: str = ""  # what rerunning with the patch showed, or why it was not run
+    patch_file: str = ""  # where `patch` was saved, relative to pytest's root
 
 
 class Group(NamedTuple):

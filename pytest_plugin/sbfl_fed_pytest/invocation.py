@@ -17,10 +17,17 @@ def invocation_of(config: pytest.Config) -> Invocation:
     folder = os.path.relpath(start, config.rootpath) if start.drive == config.rootpath.drive else start
     main = getattr(sys.modules.get("__main__"), "__spec__", None)
     seeds = [(flag, getattr(config.option, name, None)) for name, flag in SEED_OPTIONS.items()]
+    as_module = main is not None and bool(main.name) and not sys.flags.safe_path
     return Invocation(
         arguments=tuple(map(str, config.invocation_params.args)),
         folder=Path(folder).as_posix(),
         python=sys.executable,
-        as_module=main is not None and bool(main.name) and not sys.flags.safe_path,
+        as_module=as_module,
         options=tuple((flag, str(seed)) for flag, seed in seeds if isinstance(seed, int)),
+        needs_module=as_module and not _is_importable_anyway(start),
     )
+
+
+def _is_importable_anyway(folder: Path) -> bool:
+    """Whether something besides `python -m` puts a folder on `sys.path`, as pytest does for the tests in it."""
+    return sys.path.count(str(folder)) > 1 or (folder / "conftest.py").exists() or any(folder.glob("test_*.py"))

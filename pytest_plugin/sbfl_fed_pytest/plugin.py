@@ -18,7 +18,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--fedrak-source", action="append", metavar="PATH", help="Code to rank; repeatable. Default: the project's own."
     )
-    add("--fedrak-top", type=int, metavar="N", help="Rows to show. Default: 10.")
+    add("--fedrak-top", type=int, metavar="N", help="Suspects to list. Default: what fits a screen.")
     add("--fedrak-by", metavar="LEVEL", help="What the terminal lists: function (default), statement or file.")
     add(
         "--fedrak-formula",
@@ -36,7 +36,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--fedrak-report",
         action="append",
         metavar="KIND=PATH",
-        help="Write a json, html, sarif or markdown report; repeatable. `github` takes no path and prints annotations.",
+        help="Write a json, brief, html, sarif, markdown or prompt report; repeatable. The path `-` prints it. "
+        "`github` alone prints annotations.",
     )
     add("--fedrak-recorder", metavar="NAME", help="auto (default), monitoring, probes or tracer.")
 
