@@ -27,3 +27,4 @@ class Findings(NamedTuple):
     traces: tuple[Trace, ...] = ()
     mutation: MutationLog = MutationLog()
     answers: tuple[Answer, ...] = ()
+    notes: tuple[str, ...] = ()  # on the reruns themselves, such as how long they took
