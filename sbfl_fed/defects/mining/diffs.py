@@ -72,7 +72,9 @@ def is_product(path: str) -> bool:
     return path.endswith(".py") and not is_test(path) and not OTHER_FOLDER.search(path)
 
 
-def changes_of(folder: Path, parents: Mapping[str, str], progress: Progress) -> dict[str, list[Change]]:
+def changes_of(
+    folder: Path, parents: Mapping[str, str], progress: Progress, *, write_cache: bool
+) -> dict[str, list[Change]]:
     """The changes of each commit in `parents`, which gives its one parent, or "" if it has none."""
     state = State(repository_top(folder.resolve()) or folder)
     cached = read_cache(state.folder / CACHE_NAME)
@@ -80,7 +82,7 @@ def changes_of(folder: Path, parents: Mapping[str, str], progress: Progress) -> 
     keys = {commit: commit if parent else f"{commit} root" for commit, parent in parents.items()}
     unread = [commit for commit, key in keys.items() if key not in cached]
     cached |= {keys[commit]: changes for commit, changes in read_changes(folder, unread, progress).items()}
-    if len(unread) >= WORTH_CACHING:
+    if write_cache and len(unread) >= WORTH_CACHING:
         with suppress(OSError):  # a read-only checkout is merely slower
             state.create()
             document = json.dumps({"format": CACHE_FORMAT, "commits": cached}, separators=(",", ":"))

@@ -69,8 +69,14 @@ class History:
 
 @no_garbage_collection()
 def read_history(
-    folder: Path, progress: Progress, fix_pattern: re.Pattern[str] | None = None, tip: str = "HEAD"
+    folder: Path,
+    progress: Progress,
+    fix_pattern: re.Pattern[str] | None = None,
+    tip: str = "HEAD",
+    *,
+    write_cache: bool = True,
 ) -> History:
+    """Read the commits up to `tip`."""
     log = git(folder, "rev-list", "--topo-order", "--encoding=UTF-8", "--format=%P%n%ct%n%aN%n%B%x00", tip, "--")
     parents, times, authors, messages = {}, {}, {}, {}
     for record in log.decode(errors="replace").split("\0\n")[:-1]:
@@ -89,7 +95,9 @@ def read_history(
             steps[parent] = min(steps.get(parent, len(mainline)), steps[commit])
 
     landed = sorted((commit for commit in reversed(parents) if len(parents[commit]) < 2), key=steps.__getitem__)
-    changes = changes_of(folder, {commit: "".join(parents[commit]) for commit in landed}, progress)
+    changes = changes_of(
+        folder, {commit: "".join(parents[commit]) for commit in landed}, progress, write_cache=write_cache
+    )
     branch_sizes = Counter(steps[commit] for commit in landed)
     commits = []
     for commit in filter(changes.get, landed):

@@ -156,5 +156,6 @@ class Repository:
             self.progress(stage, done, len(new))
 
 
-def open_repository(folder: Path, progress: Progress = unreported) -> Repository:
-    return Repository(folder, read_history(folder, progress, fix_pattern_for(folder)), progress)
+def open_repository(folder: Path, progress: Progress = unreported, *, write_cache: bool = True) -> Repository:
+    history = read_history(folder, progress, fix_pattern_for(folder), write_cache=write_cache)
+    return Repository(folder, history, progress)
