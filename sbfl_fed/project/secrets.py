@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from urllib.parse import quote, unquote
 
 MASK = "<secret>"
-NAMED_MASK = re.compile(r"<secret:(\w+)>")
+NAMED_MASK = re.compile(r"<secret:(\w+)(:escaped)?>")
 SECRET_NAME = (
     r"(?i)secret|token(?!iz)|passw|passphrase|credential|apikey|cookie|webhook|authoriz|connection_?string"
     r"|(?:^|[_.-])(?:keys?|pass|pw|pat|auth|dsn|salt|jwt|bearer|signature|private|creds)(?:$|[_.\d-])|[a-z_]pwd"
@@ -34,7 +34,8 @@ class Secrets:
         if not self._values:
             return text
         spans = sorted([*self._whole_spans(text), *self._piece_spans(text), *self._stub_spans(text)])
-        parts, shown_from = [], 0
+        parts: list[str] = []
+        shown_from = 0
         for start, end in spans:
             if start > shown_from or not parts:
                 parts += [text[shown_from:start], MASK]
@@ -48,9 +49,28 @@ class Secrets:
                 text = re.sub(_pattern(value), f"<secret:{name}>", text)
         return text
 
+    def mask_test_id(self, test: str) -> str:
+        """Mask the parameters in a test's id reversibly. pytest writes them with backslash escapes."""
+        name = re.split(r"\[| \(", test, maxsplit=1)[0]
+        parameters = self.mask_reversibly(test.removeprefix(name))
+        for secret, value in self._values.items():
+            if (escaped := _as_in_test_id(value)) != value:
+                parameters = parameters.replace(escaped, f"<secret:{secret}:escaped>")
+        return name + parameters
+
+    def occur_in(self, text: str) -> bool:
+        """Say quickly whether a text holds a whole secret, as it is or as a test's id spells it."""
+        return any(value in text or _as_in_test_id(value) in text for value in self._values.values())
+
     def unmask(self, text: str) -> str:
         """Undo `mask_reversibly`. The mask of a secret that is not among these stays."""
-        return NAMED_MASK.sub(lambda match: self._values.get(match[1], match[0]), text)
+
+        def restore(match: re.Match[str]) -> str:
+            if match[1] not in self._values:
+                return match[0]
+            return _as_in_test_id(self._values[match[1]]) if match[2] else self._values[match[1]]
+
+        return NAMED_MASK.sub(restore, text)
 
     @cached_property
     def _spellings(self) -> set[str]:
@@ -102,6 +122,11 @@ def mask_reversibly(text: str) -> str:
     return _secrets_of(tuple(os.environ.items())).mask_reversibly(text)
 
 
+def mask_test_id(test: str) -> str:
+    """Give the id under which a saved run knows one of pytest's tests."""
+    return _secrets_of(tuple(os.environ.items())).mask_test_id(test)
+
+
 def unmask(text: str) -> str:
     """Restore a stored argument or test id from the present environment. Never store or print the result."""
     return _secrets_of(tuple(os.environ.items())).unmask(text) if "<secret:" in text else text
@@ -115,6 +140,10 @@ def _secrets_of(environment: tuple[tuple[str, str], ...]) -> Secrets:
 def _is_long_enough(value: str) -> bool:
     """Whether a value can be told from ordinary text. Switches such as `true` and `1` cannot."""
     return len(value) >= 6 or (len(value) >= 4 and not value.isalpha() and not value.isdigit())
+
+
+def _as_in_test_id(value: str) -> str:
+    return value.encode("unicode_escape").decode()
 
 
 def _pattern(value: str) -> str:

@@ -107,6 +107,14 @@ def load_run(path: Path) -> Run:
         ) from error
 
 
+def load_if_readable(path: Path) -> Run | None:
+    """Read a saved run, or None. An earlier run only improves a new one, so one that cannot be read is done without."""
+    try:
+        return load_run(path)
+    except (OSError, InputError):
+        return None
+
+
 def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Run:
     """Build a run. What format 1 lacks takes its default."""
     results = _read_results(archive, header)

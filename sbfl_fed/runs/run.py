@@ -56,6 +56,9 @@ class Inputs(NamedTuple):
     files: tuple[str, ...] = ()  # the project's files that it opened or tried to, and folders that it listed
     variables: tuple[str, ...] = ()  # the names of the environment variables that it read
 
+    def joined(self, other: "Inputs") -> "Inputs":
+        return Inputs(tuple(sorted({*self.files, *other.files})), tuple(sorted({*self.variables, *other.variables})))
+
 
 class Result(NamedTuple):
     """One test. `file` and `line` are where its function starts."""

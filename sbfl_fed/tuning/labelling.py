@@ -11,7 +11,7 @@ from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.fixes import Fix
 from sbfl_fed.runs.hits import line_range
 from sbfl_fed.runs.run import Run
-from sbfl_fed.source.edits import Edit, compare
+from sbfl_fed.source.edits import Comparison, compare
 from sbfl_fed.source.statements import Statement, parse_source
 from sbfl_fed.spectra.locations import parse_location
 from sbfl_fed.tuning.faults import fault_from_run
@@ -20,7 +20,7 @@ from sbfl_fed.wording import IF_CACHED
 
 
 def learn_from_fix(state: State, red: Run, fix: Fix) -> bool:
-    """Returns whether a fault was stored. One that the user has confirmed stays as confirmed."""
+    """Store a fix as a known fault, and return whether it was new. A confirmed one stays as confirmed."""
     fault = fault_from_run(red._replace(findings=Findings()), lambda place: place[:2] in fix.statements, fix.cured)
     return fault is not None and keep_fault(state, fault, replace=False)
 
@@ -38,7 +38,8 @@ def confirm_fault(state: State, location: str, start: Path) -> Confirmed:
     red = load_run(state.red_run)
     file, line = parse_location(location, state.root, start, red.sources)
     then = red.sources[file]
-    now = (state.root / file).read_bytes() if (state.root / file).is_file() else then
+    withheld = file in red.withheld  # the run holds only its outline, so lines are taken as they were numbered then
+    now = (state.root / file).read_bytes() if (state.root / file).is_file() and not withheld else then
     source = parse_source(then)
     statement = source.at(line) if now == then else _meant(compare(then, now), line)
     if statement is None:
@@ -51,13 +52,16 @@ def confirm_fault(state: State, location: str, start: Path) -> Confirmed:
             f"no failing test ran {file}:{line}. If code was missing, give the statement beside the gap. {IF_CACHED}"
         )
     keep_fault(state, fault)
-    return Confirmed(place, source.lines[place.line - 1].strip(), now != then)
+    code = "(git ignores this file)" if withheld else source.lines[place.line - 1].strip()
+    return Confirmed(place, code, now != then)
 
 
-def _meant(edit: Edit, line: int) -> Statement | None:
-    """After a fix, people give the line from the report or from their editor. They mean the one that they changed."""
+def _meant(edit: Comparison, line: int) -> Statement | None:
+    """Find the statement that a line number means after a fix: the changed one, by the report or by the editor."""
     as_reported, in_editor = edit.old.at(line), edit.new.at(line)
-    for hunk in edit.hunks if as_reported not in edit.edited_in_old() else ():
+    if as_reported in edit.edited_in_old():
+        return as_reported
+    for hunk in edit.hunks:
         if in_editor in (written := edit.new.statements[hunk.new.start : hunk.new.stop]):
             if replaced := edit.old.statements[hunk.old.start : hunk.old.stop]:
                 return replaced[min(written.index(in_editor), len(replaced) - 1)]

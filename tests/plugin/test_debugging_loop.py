@@ -92,7 +92,7 @@ def test_any_state_of_git_is_fine(project, state, tmp_path):
         project.root = tmp_path / "clone"
     run = project.run(env={"PATH": ""} if state == "no git program" else None)
     assert run.first == ("calc.py", 6)
-    assert recent(project) == ({}, "")
+    assert recent(project) == ({}, "the last commit" if state == "shallow" else "")
 
 
 def test_one_edit_that_breaks_tests_all_over_is_one_cause_and_two_edits_are_two(project):

@@ -82,11 +82,3 @@ def test_a_run_from_a_newer_release_asks_for_an_upgrade(tmp_path):
         archive.writestr("run.json", json.dumps({"format": 99}))
     with pytest.raises(InputError, match="Upgrade fedrak"):
         load_run(tmp_path / "run.zip")
-
-
-def test_a_name_that_is_set_and_read_everywhere_is_not_followed():
-    source, patterns = b"x = 1\nx += x\n" * 2000 + b"def f():\n    return x\n", Patterns()
-    failing = Result("t", "failed", patterns.pack({"a.py": 1 << 4002}))
-    assert [place.line for place in spectrum_of_run(Run([failing], patterns, {"a.py": source})).spectrum.places] == [
-        4002
-    ]

@@ -1,7 +1,8 @@
 """Reads saved runs, and merges those of CI shards into one."""
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.hits import union
 from sbfl_fed.runs.mutation_log import MutationLog
 from sbfl_fed.runs.rows import Patterns
-from sbfl_fed.runs.run import Result, Run
+from sbfl_fed.runs.run import EVERY_NAME, Difference, Inputs, Result, Run
 from sbfl_fed.source.statements import split_lines
 
 PRECEDENCE = ("ignored", "passed", "flaky", "failed")  # of a test that several runs hold
@@ -24,7 +25,7 @@ def read_saved_runs(paths: Sequence[Path]) -> Run:
 
 
 def _checked(run: Run, path: Path) -> Run:
-    """A run from elsewhere may contradict itself in ways that a checksum does not show."""
+    """Refuse a run that contradicts itself, as one from elsewhere may in ways that a checksum does not show."""
     numbers = np.frombuffer(b"".join(result.row for result in run.results), np.uint32)
     if numbers.size and numbers.max() >= len(run.patterns.words):
         cause = "a test ran lines that it does not hold"
@@ -38,52 +39,92 @@ def _checked(run: Run, path: Path) -> Run:
 
 
 def merge_runs(runs: Mapping[Path, Run]) -> Run:
-    """A test that ran in several counts once, and has failed if it failed in one."""
-    sources = _same_code({path: run.sources for path, run in runs.items()})
-    test_sources = _same_code({path: run.test_sources for path, run in runs.items()})
+    """Merge the runs of one commit. A test that ran in several counts once, and has failed if it failed in one."""
+    shards = list(runs.values())
+    folder = _same_folder(runs)
+    withheld = sorted({name for run in shards for name in run.withheld})
     patterns = Patterns()
-    patterns.names = sorted({name for run in runs.values() for name in run.patterns.names})
-    every = [result for run in runs.values() for result in _renumbered(run, patterns)]
+    patterns.names = sorted({name for run in shards for name in run.patterns.names})
+    every = [result for run in shards for result in _renumbered(run, patterns)]
     # Later entries win, and a result carried over from an earlier run loses to any fresh one.
     every.sort(key=lambda result: (not result.reused, PRECEDENCE.index(result.outcome), len(result.row)))
     results = {result.id: result for result in every}
     failing = {test for test, result in results.items() if result.outcome == "failed"}
-    notes = [note for run in runs.values() for note in run.notes]
+    notes = [note for run in shards for note in run.notes]
     if mixed := sorted(failing & {r.id for r in every if r.outcome == "passed" and not r.reused}):
         notes.append(f"Counted as failing, though they passed in one of the runs: {len(mixed)}, such as {mixed[0]}.")
-    # What mutants showed holds only for the failures that they were tried on.
-    mutated = [run for run in runs.values() if run.findings.mutation.mutants]
-    complete = [run for run in mutated if {result.id for result in run.failing} == failing]
-    if mutated and not complete:
+    findings = _merge_findings(shards, failing)
+    if not findings.mutation.mutants and any(run.findings.mutation.mutants for run in shards):
         notes.append("Mutants are left out, because no single run tried them on all of these failures.")
-    findings = Findings(
-        conclusions=tuple(each for run in runs.values() for each in run.findings.conclusions),
-        traces=tuple(each for run in runs.values() for each in run.findings.traces),
-        mutation=complete[0].findings.mutation if complete else MutationLog(),
-        answers=tuple(each for run in runs.values() for each in run.findings.answers),
-    )
+    # Only a red run is compared with a baseline, and its surroundings are those of the failures.
+    first = next((run for run in shards if run.failing), shards[0])
+    support = {name: text for run in shards if run.snapshot for name, text in run.snapshot.texts.items()}
+    reused = {test for test, result in results.items() if result.reused}
     return Run(
         [results[test] for test in sorted(results)],
         patterns,
-        sources,
-        test_sources,
-        imported=union(run.imported for run in runs.values()),
-        changed=union(run.changed for run in runs.values()),
-        changed_since=" or ".join(sorted({run.changed_since for run in runs.values()} - {""})),
-        still_failing=sorted({test for run in runs.values() for test in run.still_failing} - results.keys()),
+        _same_code({path: run.sources for path, run in runs.items()}, withheld),
+        _same_code({path: run.test_sources for path, run in runs.items()}, withheld),
+        imported=union(run.imported for run in shards),
+        changed=union(run.changed for run in shards),
+        changed_since=" or ".join(sorted({run.changed_since for run in shards} - {""})),
+        still_failing=sorted({test for run in shards for test in run.still_failing} - results.keys()),
+        unconfirmed=sorted({test for run in shards for test in run.unconfirmed} & reused),
         findings=findings,
-        hunks=sorted({hunk for run in runs.values() for hunk in run.hunks}),
         notes=list(dict.fromkeys(notes)),
+        order=[tests for run in shards for tests in run.order],
+        hunks=sorted({hunk for run in shards for hunk in run.hunks}),
+        invocation=first.invocation,
+        import_inputs=reduce(Inputs.joined, (run.import_inputs for run in shards)),
+        withheld=withheld,
+        snapshot=first.snapshot and first.snapshot._replace(texts=support),
+        differences=_merge_differences(shards),
+        baseline_commits=first.baseline_commits,
+        passed_before=sorted({test for run in shards for test in run.passed_before}),
+        repository_folder=folder,
     )
 
 
-def _same_code(sources: Mapping[Path, Mapping[str, bytes]]) -> dict[str, bytes]:
-    """Every run's files. Line ends may differ, as they do between Windows and Linux checkouts."""
+def _merge_findings(runs: Sequence[Run], failing: set[str]) -> Findings:
+    """Join what reruns showed. What mutants showed holds only if they were tried on all of the failures."""
+    complete = [run for run in runs if run.findings.mutation.mutants and {r.id for r in run.failing} == failing]
+    return Findings(
+        conclusions=tuple(each for run in runs for each in run.findings.conclusions),
+        traces=tuple(each for run in runs for each in run.findings.traces),
+        mutation=complete[0].findings.mutation if complete else MutationLog(),
+        answers=tuple(each for run in runs for each in run.findings.answers),
+    )
+
+
+def _merge_differences(runs: Sequence[Run]) -> list[Difference]:
+    """List each change once. A shard that did not load a file describes it as a whole, so the others know better."""
+    merged: dict[tuple[bool, str], Difference] = {}
+    for difference in (each for run in runs for each in run.differences):
+        kind, name, _ = difference.change
+        key = kind == "dependency", name
+        if key not in merged or EVERY_NAME in merged[key].names:
+            merged[key] = difference
+    return list(merged.values())
+
+
+def _same_folder(runs: Mapping[Path, Run]) -> str | None:
+    """Give the folder of the repository in which all of the runs were made, since their file names start there."""
+    known = {run.repository_folder: path for path, run in runs.items() if run.repository_folder is not None}
+    if len(known) > 1:
+        (one, one_path), (other, other_path), *_ = known.items()
+        raise InputError(
+            f"{one_path} was made in {one or '.'}, and {other_path} in {other or '.'}. Rank each folder's runs apart."
+        )
+    return next(iter(known), None)
+
+
+def _same_code(sources: Mapping[Path, Mapping[str, bytes]], withheld: Collection[str]) -> dict[str, bytes]:
+    """Gather every run's files. Line ends may differ, and so may outlines, which each machine digests in its way."""
     seen: dict[str, tuple[Path, bytes]] = {}
     for path, files in sources.items():
         for name, source in files.items():
             other, known = seen.setdefault(name, (path, source))
-            if source != known and split_lines(source) != split_lines(known):
+            if source != known and name not in withheld and split_lines(source) != split_lines(known):
                 raise InputError(
                     f"{other} and {path} ran different code: {name} differs. Merge only runs of the same commit."
                 )
