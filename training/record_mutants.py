@@ -38,10 +38,8 @@ def main() -> None:
     with overlay() as packages:
         for project, bug in sorted(newest.items()):
             release = bugs.corpus.release(bug)
-            python, arguments = (
-                bugs.runner.ensure_venv(release["requirements"]),
-                bugs.runner.pytest_command(release)[2:],
-            )
+            python = bugs.runner.ensure_venv(release["requirements"])
+            arguments = bugs.runner.pytest_command(release)[2:]
             with bugs.tree(bug, fixed=True) as tree:
                 env = {**os.environ, "PYTHONPATH": bugs.import_path(bug, tree, packages), "PYTHONHASHSEED": "0"}
                 command = [python, "-c", SEED, args.runs.resolve(), project, str(args.count), *arguments]

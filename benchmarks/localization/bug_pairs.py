@@ -46,7 +46,7 @@ def record_pair(bugs: RealBugs, pair: tuple[Bug, Bug], packages: Path, path: Pat
         file.write_bytes(bugs.runner.revert(file, old_file, upper["new_span"], upper["old_span"]))
         bugs.pytest(lower, tree, ["--fedrak", "--tb=line"], packages)
         shutil.copy(tree / ".fedrak" / "last-run.zip", path)
-    shift = (upper["function_span"][1] - upper["new_span"][1]) * (upper["file"] == lower["file"])
+    shift = upper["function_span"][1] - upper["new_span"][1] if upper["file"] == lower["file"] else 0
     lower = lower | {"faulty": [[first + shift, last + shift] for first, last in lower["faulty"]]}
     path.with_suffix(".json").write_text(json.dumps([upper, lower]))
 

@@ -33,17 +33,20 @@ def main() -> None:
     parser.add_argument("place")
     parser.add_argument("arguments", nargs="*")
     args = parser.parse_args()
-    project, (file, _, line) = args.project.resolve(), args.place.rpartition(":")
+    project = args.project.resolve()
+    file, _, line = args.place.rpartition(":")
     plain, before = run_tests(project, args.arguments)
     ranked, after = run_tests(project, [*args.arguments, "--fedrak"])
     print(f"plain: {plain}; with fedrak: {ranked}; saved run: {State(project).last_run.stat().st_size / 1e6:.1f} MB")
     print("other outcomes:", sorted({test for test, _ in before.items() ^ after.items()}))
     for formula, changed in (("fedrak", {}), ("fedrak", {file: 1 << int(line)}), ("ochiai", {})):
-        start, loaded = time.process_time(), sbfl_fed.load(root=project)
+        start = time.process_time()
+        loaded = sbfl_fed.load(root=project)
         ranking = sbfl_fed.rank(loaded._replace(data=loaded.data._replace(changed=changed)), formula)
-        seconds, suspect = time.process_time() - start, ranking.suspects.find(file, int(line))
+        seconds = time.process_time() - start
+        suspect = ranking.suspects.find(file, int(line))
         standing = f"rank {suspect.rank}, in a tie of {ranking.suspects.tie_size(suspect)}" if suspect else "not ranked"
-        title = formula + ", knowing the edit" * bool(changed)
+        title = f"{formula}, knowing the edit" if changed else formula
         print(f"{title}: {standing}; {len(ranking.groups)} causes; {seconds:.1f} s; {ranking.tally}")
 
 

@@ -29,7 +29,9 @@ def attend(asked: Sequence[str], vocabulary: Sequence[str]) -> tuple[list[str], 
     if not near:
         return [], np.zeros((len(asked), 0))
     queries, keys = _embed(asked, dimensions), _embed([*near, ""], dimensions)
-    queries[:, -1], keys[-1, -1] = 1, NO_MATCH  # the last key stands for "nothing like it"
+    # The last key stands for "nothing like it", and the last dimension makes every query resemble it a little.
+    queries[:, -1] = 1
+    keys[-1, -1] = NO_MATCH
     return near, attention(queries * SHARPNESS * np.sqrt(keys.shape[1]), keys)[:, :-1]
 
 

@@ -20,7 +20,7 @@ def perturb(ranks: Values, local_best: Values, rng: np.random.Generator) -> Valu
 
 
 def score_as_printed(evidence: Evidence, weights: Weights) -> Scored:
-    """The local best is the best rank in a statement's function."""
+    """Score by the paper's equations, taking the best rank in a statement's function as its local best."""
     scored = score_with_prior(evidence, weights)
     prior = scored.scores / evidence.ochiai
     ranks = prior / prior.max() * evidence.ochiai  # ρ is at most 1 (Eq. 5)
