@@ -73,7 +73,8 @@ def _refusal(folder: Path, message: str) -> str:
     lines = message.splitlines() or ["it gave no reason"]
     cause = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ").rstrip(".")
     if "safe.directory" in message:
-        remedy = f"If you trust its owner, run `git config --global --add safe.directory {shlex.quote(str(folder))}`."
+        top = cause.partition("'")[2].removesuffix("'") or str(folder)
+        remedy = f"If you trust its owner, run `git config --global --add safe.directory {shlex.quote(top)}`."
     elif any(sign in message for sign in ("promisor", "lazy fetch", "transport '")):
         cause, remedy = "an object is missing", PARTIAL_CLONE
     else:

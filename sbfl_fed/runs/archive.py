@@ -77,6 +77,7 @@ def _header(run: Run) -> dict[str, Any]:
         "conclusions": findings.conclusions,
         "traces": findings.traces,
         "answers": findings.answers,
+        "finding_notes": findings.notes,
         "order": [[positions[test] for test in tests if test in positions] for tests in run.order],
         "hunks": run.hunks,
         "invocation": [run.invocation] if run.invocation else [],
@@ -189,6 +190,7 @@ def _read_findings(header: dict[str, Any]) -> Findings:
         traces=read_records(Trace, header.get("traces", ())),
         mutation=MutationLog.decode(header["probes"]),
         answers=read_records(Answer, header.get("answers", ())),
+        notes=read_records(str, header.get("finding_notes", ())),
     )
 
 

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from posixpath import basename, dirname
 
 from sbfl_fed.results import Change
-from sbfl_fed.runs.definitions import Definition, definitions_in, imported_modules, words_in
+from sbfl_fed.runs.definitions import Definition, definitions_in, imported_modules, is_quoted, is_setting, words_in
 from sbfl_fed.runs.hits import line_range, lines_in
 from sbfl_fed.runs.run import EVERY_NAME, Difference, Result, Run
 from sbfl_fed.source.statements import parse_source, split_lines
@@ -81,7 +81,10 @@ class Reach:
             return True
         if name in self._run.import_inputs.variables and self._may_be_for_these(name):
             return True
-        return name in self._cached_text
+        if any(is_setting(name, self._texts.get(file, b"").decode(errors="replace")) for file in self._loaded):
+            return True
+        # It may have been taken from a copy of the environment, or by a child process.
+        return is_quoted(name, self._text_that_ran) or is_quoted(name, self._cached_text)
 
     def _reads_file(self, file: str) -> bool:
         if file in self._opened or (dirname(file) or ".") in self._opened:
@@ -90,8 +93,7 @@ class Reach:
         if (file in at_import or (dirname(file) or ".") in at_import) and self._may_be_for_these(basename(file)):
             return True
         # An earlier test may have filled a cache from it, or it was opened by a library that is not written in Python.
-        named = re.compile(rf"""["'/]{re.escape(basename(file))}["']""")
-        return bool(named.search(self._text_that_ran) or named.search(self._cached_text))
+        return is_quoted(basename(file), self._text_that_ran) or is_quoted(basename(file), self._cached_text)
 
     def _may_be_for_these(self, name: str) -> bool:
         """Judge what an import read. It is ruled out if only modules that these tests do not load name it."""

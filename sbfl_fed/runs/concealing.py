@@ -14,6 +14,7 @@ from sbfl_fed.runs.snapshots import MAX_TEXT_BYTES, inputs_of, texts_of
 SETTING = r"""(?m)(?:^[ \t]*(?:export )?|["'])([\w.-]+)["']?\]?[ \t]*(?:: *\w+ *=|[=:])[ \t]*(?:[bru]?"([^"\n]+)"|[bru]?'([^'\n]+)'|([^\s"'(\[{]+)$)"""  # noqa: E501
 WITHHELD = "<withheld>"
 FREE_TEXT = {
+    "Findings": ("notes",),
     "Cause": ("summary",),
     "Hunk": ("removed", "added"),
     "Value": ("expression", "failing", "passing"),

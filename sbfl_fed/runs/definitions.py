@@ -67,6 +67,20 @@ def names_defined(file: SourceFile, statement: Statement) -> frozenset[str]:
     return frozenset(names)
 
 
+def is_quoted(name: str, text: str) -> bool:
+    """Say whether some code has a name as a string, or as the last part of a path."""
+    return name in text and bool(re.search(rf"""["'/]{re.escape(name)}["']""", text))
+
+
+def is_setting(variable: str, text: str) -> bool:
+    """Say whether a pydantic settings class has a field for a variable. It copies the environment, and reads none."""
+    if "BaseSettings" not in text:
+        return False
+    prefixes = ["", *re.findall(r"""env_prefix\W+(\w+)""", text)]
+    fields = re.findall(r"(?m)^[ \t]+(\w+) *:", text)
+    return variable.lower() in {f"{prefix}{field}".lower() for prefix in prefixes for field in fields}
+
+
 def words_in(text: str) -> set[str]:
     return set(WORD.findall(text))
 

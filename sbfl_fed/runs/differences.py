@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from posixpath import basename
 
-from sbfl_fed.project.digests import MISSING
 from sbfl_fed.project.layout import Layout
 from sbfl_fed.project.packages import ANY_MODULE, modules_using
 from sbfl_fed.results import Change
 from sbfl_fed.runs.baseline import FileKind, file_kind
-from sbfl_fed.runs.definitions import names_defined
+from sbfl_fed.runs.definitions import is_quoted, is_setting, names_defined
 from sbfl_fed.runs.run import EVERY_NAME, Difference, Run
 from sbfl_fed.runs.snapshots import AMBIENT_VARIABLES, inputs_of, texts_of
 from sbfl_fed.source.edits import Comparison, compare
@@ -67,11 +66,19 @@ def outside_differences(earlier: Run, later: Run) -> Iterator[Difference]:
     if before.python != after.python:
         yield Difference(Change("dependency", "python", f"{before.python} to {after.python}"), (EVERY_NAME,))
     yield from package_differences(before.packages, after.packages, later)
-    for name in sorted(before.variables.keys() & after.variables.keys()):
-        old, new = before.variables[name], after.variables[name]
-        detail = "set" if old == MISSING else "unset" if new == MISSING else "changed"
-        if old != new and (detail != "changed" or before.key_id == after.key_id):
-            yield Difference(Change("environment", name, detail), (EVERY_NAME,) if name in AMBIENT_VARIABLES else ())
+    changed = {name for name, _ in before.variables.items() ^ after.variables.items()}
+    if before.key_id != after.key_id:
+        changed = before.variables.keys() ^ after.variables.keys()
+    if not changed:
+        return
+    read = {*inputs_of(earlier).variables, *inputs_of(later).variables}
+    code = [text.decode(errors="replace") for text in texts_of(later).values()]
+    for name in sorted(changed):
+        detail = "set" if name not in before.variables else "changed" if name in after.variables else "unset"
+        if name in AMBIENT_VARIABLES:
+            yield Difference(Change("environment", name, detail), (EVERY_NAME,))
+        elif name in read or any(is_quoted(name, text) or is_setting(name, text) for text in code):
+            yield Difference(Change("environment", name, detail))
 
 
 def package_differences(before: Mapping[str, str], after: Mapping[str, str], run: Run) -> Iterator[Difference]:

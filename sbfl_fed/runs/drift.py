@@ -2,13 +2,13 @@
 
 import os
 
-from sbfl_fed.project.digests import DigestKey
+from sbfl_fed.project.digests import MISSING, DigestKey
 from sbfl_fed.project.packages import installed_in
 from sbfl_fed.project.state import State
 from sbfl_fed.results import Change
 from sbfl_fed.runs.changes import Reach
 from sbfl_fed.runs.run import Difference, Run
-from sbfl_fed.runs.snapshots import AMBIENT_VARIABLES, inputs_of, read_support_files, texts_of
+from sbfl_fed.runs.snapshots import AMBIENT_VARIABLES, VOLATILE_VARIABLES, inputs_of, read_support_files, texts_of
 
 
 def drift(run: Run, state: State) -> list[str]:
@@ -34,8 +34,8 @@ def drift(run: Run, state: State) -> list[str]:
             changed.add(name)
     variables = [
         name
-        for name, digest in snapshot.variables.items()
-        if key.of_variable(name, os.environ.get(name)) != digest
+        for name in sorted({*snapshot.variables, *os.environ}.difference(VOLATILE_VARIABLES))
+        if key.of_variable(name, os.environ.get(name)) != snapshot.variables.get(name, MISSING)
         if name in AMBIENT_VARIABLES or reach.includes(Difference(Change("environment", name)))
     ]
     return [*sorted(changed), *sorted(upgraded), *variables]

@@ -98,7 +98,7 @@ class Snapshot(NamedTuple):
     python: str  # such as "CPython 3.13.0"
     packages: Mapping[str, str]  # each installed distribution's version
     package_folders: Sequence[str]  # where they were found
-    variables: Mapping[str, str]  # a digest of each variable that was read; empty if it was not set
+    variables: Mapping[str, str]  # a digest of each variable that was set when pytest started
     files: Mapping[str, str]  # a digest of each file that was read, is withheld or is uncommitted; empty if missing
     commits: Mapping[str, str]  # HEAD of each git repository, by its folder
     listings: Mapping[str, Sequence[str]]  # without git: the modules and subfolders in each folder of code

@@ -94,13 +94,13 @@ def take_snapshot(
     if checkout.main not in checkout.heads:
         folders |= _with_parents({dirname(name) for name in held if not name.startswith(("/", ".."))})
     packages, package_folders = installed_in(sys.path)
-    names = sorted({*inputs.variables, *AMBIENT_VARIABLES}.difference(VOLATILE_VARIABLES))
+    names = sorted(environment.keys() - set(VOLATILE_VARIABLES))
     return Snapshot(
         key_id=key.id,
         python=python_version(),
         packages=packages,
         package_folders=package_folders,
-        variables={name: key.of_variable(name, environment.get(name)) for name in names},
+        variables={name: key.of_variable(name, environment[name]) for name in names},
         files=files,
         commits=checkout.heads,
         listings={folder: entries for folder in sorted(folders) if (entries := list_folder(root, folder)) is not None},

@@ -93,6 +93,7 @@ def _merge_findings(runs: Sequence[Run], failing: set[str]) -> Findings:
         traces=tuple(each for run in runs for each in run.findings.traces),
         mutation=complete[0].findings.mutation if complete else MutationLog(),
         answers=tuple(each for run in runs for each in run.findings.answers),
+        notes=tuple(dict.fromkeys(each for run in runs for each in run.findings.notes)),
     )
 
 
