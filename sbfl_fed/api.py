@@ -1,16 +1,18 @@
 """The public Python API: load or build a spectrum, rank it, and render the ranking. See docs/reference/api.md."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
 from sbfl_fed.diagnose import diagnose
 from sbfl_fed.errors import InputError
 from sbfl_fed.localize import rank_spectrum
-from sbfl_fed.project.roots import project_root
+from sbfl_fed.project.roots import project_root, repository_top
 from sbfl_fed.project.settings import check_setting
-from sbfl_fed.reports.formats import DEFAULT_TOP, FORMATS, render_report
+from sbfl_fed.project.state import State
+from sbfl_fed.reports.formats import FORMATS, Options, render_report
 from sbfl_fed.results import Ranking
+from sbfl_fed.runs.run import Run
 from sbfl_fed.runtime import no_garbage_collection
 from sbfl_fed.spectra.importers.inputs import read_inputs
 from sbfl_fed.spectra.importers.loaded import Loaded
@@ -25,9 +27,29 @@ def load(*paths: AnyPath, junit: AnyPath | Iterable[AnyPath] = (), root: AnyPath
 
     No path means the last run of the project at `root`, which defaults to the one around the working directory.
     """
-    outcomes = [junit] if isinstance(junit, str | PathLike) else junit
-    folder = project_root(Path.cwd()) if root is None else Path(root).resolve()
-    return read_inputs([Path(path) for path in paths], [Path(path) for path in outcomes], folder)
+    inputs = [Path(path) for path in paths]
+    outcomes = [Path(path) for path in ([junit] if isinstance(junit, str | PathLike) else junit)]
+    if root is not None:
+        return read_inputs(inputs, outcomes, Path(root).resolve())
+    if not outcomes and (project := project_folder(inputs)):
+        return read_inputs([], [], project)
+    loaded = read_inputs(inputs, outcomes, project_root(Path.cwd()))
+    return _in_this_checkout(loaded) if inputs else loaded
+
+
+def project_folder(inputs: Sequence[Path]) -> Path | None:
+    """The folder that `inputs` name, if they name just one project that has a last run."""
+    return inputs[0].resolve() if len(inputs) == 1 and State(inputs[0]).last_run.is_file() else None
+
+
+def _in_this_checkout(loaded: Loaded) -> Loaded:
+    """Find the root of a run from another checkout, such as a CI shard's, in the repository around us."""
+    folder = loaded.data.repository_folder if isinstance(loaded.data, Run) else None
+    top = repository_top(loaded.root)
+    if folder is None or top is None:
+        return loaded
+    root = (top / folder).resolve()
+    return loaded._replace(root=root) if root.is_dir() and root.is_relative_to(top) else loaded
 
 
 @no_garbage_collection()
@@ -45,13 +67,16 @@ def rank(data: Loaded | Spectrum, formula: str = "fedrak", *, tests: Collection[
     return diagnose(data, formula, wanted)
 
 
-def render(ranking: Ranking, kind: str = "text", *, top: int = DEFAULT_TOP) -> str:
-    """A report as text: `text`, `json`, `html`, `sarif`, `markdown` or `github`."""
-    check_setting("top", top, "top")
+def render(ranking: Ranking, kind: str = "text", *, top: int | None = None, by: str = "function") -> str:
+    """Render a report of any kind that `--report` takes, or the terminal's as `text`, which lists `by`."""
+    if top is not None:
+        check_setting("top", top, "top")
+    check_setting("by", by, "by")
+    options = Options(top=top, by=by)
     if kind == "text":
         from sbfl_fed.reports import console, terminal
 
-        return terminal.render(ranking, console.Console(), top, hint=False)
+        return terminal.render(ranking, options, console.Console())
     if kind not in FORMATS:
         raise InputError(f"kind: {kind!r} is not valid. Give one of text, {', '.join(FORMATS)}.")
-    return render_report(ranking, kind, top=top)
+    return render_report(ranking, kind, options)

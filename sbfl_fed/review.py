@@ -1,84 +1,120 @@
-"""What `fedrak rank` and `fedrak explain` do: load the inputs, apply the project's settings, and report."""
+"""What `fedrak rank`, `why` and `explain` do with a loaded run: apply the project's settings, rank it, and report."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, NamedTuple
 
 from sbfl_fed import api
 from sbfl_fed.project.files import refuse_overwriting
-from sbfl_fed.project.roots import project_root
 from sbfl_fed.project.settings import load_settings
 from sbfl_fed.project.state import State
 from sbfl_fed.reports import explanation, terminal
 from sbfl_fed.reports.console import Console
-from sbfl_fed.reports.formats import parse_requests, write_report
+from sbfl_fed.reports.formats import Options, parse_requests, write_reports
 from sbfl_fed.reports.phrases import GREEN
-from sbfl_fed.results import Place, Ranking
+from sbfl_fed.reports.viewpoint import Viewpoint
+from sbfl_fed.results import Place, RankedTest, Ranking
+from sbfl_fed.runs.hits import line_range
 from sbfl_fed.runs.run import Run
 from sbfl_fed.source.statements import split_lines
+from sbfl_fed.spectra.importers.loaded import Loaded
 from sbfl_fed.spectra.locations import parse_location
 from sbfl_fed.spectra.selection import passing_tests_at, statement_at
 from sbfl_fed.wording import first_few
 
-Level = Literal["statement", "function", "file"]
+SUSPECTS_CHECKED = 10  # of each cause, for edits to their files since the run
+
+
+class Output(NamedTuple):
+    text: str
+    is_document: bool = False  # a report that was asked for with the path `-`
+    problems: Sequence[str] = ()  # the reports that were not written
 
 
 class Review:
+    """A ranking, as seen from the working directory."""
+
     def __init__(
         self,
-        inputs: Sequence[Path],
-        junit: Sequence[Path],
-        tests: Sequence[str],
+        loaded: Loaded,
         console: Console,
-        *,
-        formula: str | None = None,
-        top: int | None = None,
-        reports: list[str] | None = None,
+        tests: Sequence[str] = (),
+        inputs: Sequence[Path] = (),
+        junit: Sequence[Path] = (),
+        **flags: Any,
     ) -> None:
-        """Options that are None come from `[tool.fedrak]`."""
-        self._start = Path.cwd().resolve()
-        root = project_root(self._start)
-        self._settings = load_settings(root, formula=formula, top=top, report=reports)
-        self._requests = parse_requests(self._settings.report, root if reports is None else self._start)
+        """Rank `loaded`, which came from `inputs` and `junit` or else is its project's last run.
+
+        `tests` limits the failing tests that count. `flags` that are not None override `[tool.fedrak]`.
+        """
+        self._loaded, self._console, self._start = loaded, console, Path.cwd().resolve()
+        self._settings = load_settings(loaded.root, **flags)
+        self._requests = parse_requests(self._settings.report, self._start if flags.get("report") else loaded.root)
         for output in filter(None, (request.path for request in self._requests)):
-            refuse_overwriting(output, [*inputs, *junit, State(root).last_run])
-        self._loaded = loaded = api.load(*inputs, junit=junit, root=root)
+            refuse_overwriting(output, [*inputs, *junit, State(loaded.root).last_run])
         self._ranking = api.rank(loaded, self._settings.formula, tests=[self._from_root(test) for test in tests])
-        self._is_last_run = not (inputs or junit or tests or formula)
-        self._console = console.seen_from(self._start, loaded.root)
+        options = [f"--junit={path}" for path in junit] + [f"--test={test}" for test in tests]
+        if flags.get("formula"):
+            options.append(f"--formula={self._settings.formula}")
+        self._viewpoint = self._viewpoint_of(inputs, junit).with_options(*options)
 
-    def write_reports(self) -> str:
-        """Returns the reports that are printed."""
-        root, top = self._loaded.root, self._settings.top
-        return self._console.encodable("".join(write_report(self._ranking, each, root, top) for each in self._requests))
+    def report(self, *, after_reruns: bool = False) -> Output:
+        """Write the reports that were asked for, and return what is to be printed.
 
-    def summary(self, by: Level) -> str:
-        ranking, console, top = self._ranking, self._console, self._settings.top
-        if not top:
-            return ""
-        if not ranking.tally.failed:
-            return console.render([[(f"fedrak: {GREEN}", "")]])
-        lists = [ranking.suspects, *(group.suspects for group in ranking.groups)]
-        ranking = self._with_edit_note([suspect.place.file for each in lists for suspect in each.top(top)])
-        if by == "statement" or not ranking.suspects:
-            return terminal.render(ranking, console, top, hint=self._is_last_run)
-        regions = ranking.suspects.functions() if by == "function" else ranking.suspects.files()
-        return terminal.render_regions(ranking, regions, console, top)
+        With `after_reruns`, the terminal does not suggest them, even if they found nothing.
+        """
+        options = Options(self._viewpoint, self._settings.top, self._settings.by)
+        printed, problems = write_reports(self._ranking, self._requests, options)
+        if any(request.alone for request in self._requests):
+            return Output(printed, is_document=True, problems=problems)
+        return Output(self._console.encodable(printed) + self._summary(options, after_reruns), problems=problems)
 
-    def explain(self, location: str, in_full: bool) -> str:
+    def explain(self, location: str, *, in_full: bool = False, as_json: bool = False) -> str:
         data = self._loaded.data
         files = data.sources.keys() if isinstance(data, Run) else {place.file for place in data.places}
         file, line = parse_location(location, self._loaded.root, self._start, files)
         ranking = self._with_edit_note([file])
         if suspect := ranking.suspects.find(file, line):
-            return explanation.render(ranking, suspect, self._console, in_full=in_full)
-        place = statement_at(data, file, line) if isinstance(data, Run) else Place(file, line, line)
-        passing = passing_tests_at(data, place) if isinstance(data, Run) else []
-        return explanation.render_unranked(ranking, place, passing, self._console, in_full=in_full)
+            subject = explanation.subject_of(ranking, suspect)
+        elif isinstance(data, Run):
+            place = statement_at(data, file, line)
+            subject = explanation.Subject(place, [*self._failing_tests_at(data, place), *passing_tests_at(data, place)])
+        else:
+            subject = explanation.Subject(Place(file, line, line), [])
+        if as_json:
+            return explanation.render_json(ranking, subject, self._viewpoint)
+        return explanation.render(ranking, subject, self._viewpoint, self._console, in_full=in_full)
+
+    def _summary(self, options: Options, after_reruns: bool) -> str:
+        ranking = self._ranking
+        if options.top == 0:
+            return ""
+        if not ranking.tally.failed:
+            return self._console.render([(f"fedrak: {remark}", "")] for remark in [GREEN, *ranking.notes])
+        best = [each for group in ranking.groups for each in group.suspects.top(options.top or SUSPECTS_CHECKED)]
+        ranking = self._with_edit_note([each.place.file for each in best])
+        return terminal.render(ranking._replace(reran=ranking.reran or after_reruns), options, self._console)
+
+    def _viewpoint_of(self, inputs: Sequence[Path], junit: Sequence[Path]) -> Viewpoint:
+        run, root = self._loaded.data, self._loaded.root
+        if isinstance(run, Run):
+            viewpoint = Viewpoint.at(self._start, root, run.repository_folder, run.invocation)
+        else:
+            viewpoint = Viewpoint.at(self._start, root)
+        if junit or (inputs and api.project_folder(inputs) != root):
+            return viewpoint._replace(explain_arguments=tuple(map(str, inputs)), why_arguments=None)
+        return viewpoint
+
+    def _failing_tests_at(self, run: Run, place: Place) -> list[RankedTest]:
+        """The failing tests that ran an unranked statement, as a flaky test's are."""
+        counted = {test.id: test for test in self._ranking.tests if test.failed}
+        results = [result for result in run.failing if result.id in counted]
+        lines = line_range(place.line, place.end_line)
+        return [counted[result.id] for result in results if run.hits(result).get(place.file, 0) & lines]
 
     def _from_root(self, test: str) -> str:
-        """pytest prints ids relative to the working directory, and records them relative to its root."""
+        """Turn an id as pytest prints it, from the working directory, into one as it is recorded, from the root."""
         file, colons, rest = test.partition("::")
         path = Path(os.path.realpath(self._start / file))
         if file and os.path.exists(path) and self._loaded.root in path.parents:
@@ -86,10 +122,10 @@ class Review:
         return test
 
     def _with_edit_note(self, files: Sequence[str]) -> Ranking:
-        """The report shows files as they ran, so its line numbers may no longer be the editor's."""
+        """Add a note if some of `files` were edited after the run, since their line numbers may have moved."""
         ranking, root = self._ranking, self._loaded.root
         edited = [
-            file
+            self._viewpoint.path(file)
             for file in dict.fromkeys(files)
             if os.path.isfile(root / file)
             and ranking.source_lines(file) not in ([], split_lines((root / file).read_bytes()))

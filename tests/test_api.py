@@ -50,7 +50,7 @@ def test_a_matrix_and_lines_both_give_ochiai_by_its_definition(rows):
 
 
 @pytest.mark.parametrize("formula", sbfl_fed.FORMULA_NAMES)
-@pytest.mark.parametrize("kind", ["text", "json", "html", "sarif", "markdown", "github"])
+@pytest.mark.parametrize("kind", ["text", "json", "brief", "html", "sarif", "markdown", "github"])
 def test_every_formula_and_format_works_without_source(formula, kind):
     spectrum = sbfl_fed.spectrum_from_lines({"a": [("m.c", 1), ("m.c", 2)], "b": [("m.c", 1)]}, failing=["a"])
     assert "m.c" in sbfl_fed.render(sbfl_fed.rank(spectrum, formula), kind)

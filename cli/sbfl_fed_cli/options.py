@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sbfl_fed.project.settings import FORMULA_NAMES
+from sbfl_fed.reports.formats import FORMATS
 
 
 def _formulas(incomplete: str) -> list[str]:
@@ -15,7 +16,8 @@ def _formulas(incomplete: str) -> list[str]:
 Inputs = Annotated[
     list[Path] | None,
     typer.Argument(
-        help="Saved runs, which are merged; a GZoltar folder; or coverage.py data. Default: the last run.",
+        help="A project's folder; saved runs, which are merged; a GZoltar folder; or coverage.py data. "
+        "Default: the last run.",
         show_default=False,
     ),
 ]
@@ -30,6 +32,15 @@ Formula = Annotated[
 Tests = Annotated[
     list[str] | None,
     typer.Option("--test", metavar="ID", help="Count only this failing test, or those of this file; repeatable."),
+]
+Reports = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--report",
+        metavar="KIND=PATH",
+        help=f"Write a report, one of {', '.join(FORMATS)}; repeatable. "
+        "The path `-` prints it and nothing else. `github` alone prints annotations too.",
+    ),
 ]
 
 Label = Annotated[

@@ -15,7 +15,7 @@ SMALLEST_EPSILON, LARGEST_EPSILON = 0.01, 1000.0
 
 class Settings(NamedTuple):
     source: Sequence[str] = ()
-    top: int = 10
+    top: int | None = None  # None means what fits a screen
     by: str = "function"
     formula: str = "fedrak"
     since: str | None = None

@@ -1,7 +1,7 @@
 """GitHub Actions annotations: workflow commands, printed one to a line."""
 
-from sbfl_fed.reports.findings import Finding, findings
 from sbfl_fed.reports.formats import Options
+from sbfl_fed.reports.remarks import DEFAULT_TOP, Remark, remarks
 from sbfl_fed.results import Ranking
 from sbfl_fed.wording import printable
 
@@ -11,28 +11,28 @@ PROPERTY = MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def render(ranking: Ranking, options: Options) -> str:
-    found = findings(ranking, min(options.top, 2 * MAX_PER_LEVEL))
-    warnings = [finding for finding in found if finding.prominent][:MAX_PER_LEVEL]
-    notices = [finding for finding in found if finding not in warnings][: MAX_PER_LEVEL - bool(ranking.notes)]
-    commands = [_pinned("warning", finding, options) for finding in warnings]
-    commands += [_pinned("notice", finding, options) for finding in notices]
-    if ranking.notes and ranking.tally.failed:
-        commands.append(_command("notice", {"title": "fedrak"}, [printable(note) for note in ranking.notes]))
+    found = remarks(ranking, min(options.top or DEFAULT_TOP, 2 * MAX_PER_LEVEL))
+    notes = [printable(note) for note in ranking.notes] if ranking.tally.failed else []
+    warnings = [remark for remark in found if remark.prominent][:MAX_PER_LEVEL]
+    room_for_notices = MAX_PER_LEVEL - 1 if notes else MAX_PER_LEVEL
+    notices = [remark for remark in found if remark not in warnings][:room_for_notices]
+    commands = [_pinned("warning", remark, options) for remark in warnings]
+    commands += [_pinned("notice", remark, options) for remark in notices]
+    if notes:
+        commands.append(workflow_command("notice", {"title": "fedrak"}, notes))
     return "".join(commands)
 
 
-def _pinned(level: str, finding: Finding, options: Options) -> str:
-    place = finding.place
-    properties = {
-        "file": "\n".join(map(printable, options.repository_path(place.file).split("\n"))),
-        "line": str(place.line),
-        "endLine": str(place.end_line),
-        "title": f"fedrak: {finding.title}",
-    }
-    return _command(level, properties, finding.lines)
+def _pinned(level: str, remark: Remark, options: Options) -> str:
+    properties = {}
+    if place := remark.place:
+        # A newline in a file's name has an escape of its own here, which GitHub undoes.
+        file = "\n".join(map(printable, options.viewpoint.repository_path(place.file).split("\n")))
+        properties = {"file": file, "line": str(place.line), "endLine": str(place.end_line)}
+    return workflow_command(level, properties | {"title": f"fedrak: {remark.title}"}, remark.lines)
 
 
-def _command(level: str, properties: dict[str, str], lines: list[str]) -> str:
+def workflow_command(level: str, properties: dict[str, str], lines: list[str]) -> str:
     listed = ",".join(f"{name}={value.translate(PROPERTY)}" for name, value in properties.items())
     message = "\n".join(lines).translate(MESSAGE)
     return f"::{level} {listed}::{message}\n"

@@ -4,11 +4,9 @@ import os
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TextIO
 
-from sbfl_fed.results import Place
 from sbfl_fed.wording import printable
 
 Span = tuple[str, str]  # text and its Rich style
@@ -24,7 +22,6 @@ class Console(NamedTuple):
     width: int = 80
     colour: bool = False
     encoding: str = "utf-8"
-    path_prefix: str = ""  # from the working directory to the project root
 
     @classmethod
     def of(cls, stream: TextIO) -> "Console":
@@ -39,27 +36,18 @@ class Console(NamedTuple):
             colour = terminal.color_system is not None and not terminal.legacy_windows
         return cls(max(width, MIN_WIDTH), colour, stream.encoding or "utf-8")
 
-    def seen_from(self, start: Path, root: Path) -> "Console":
-        """For a reader in the folder `start`, of files that are relative to `root`."""
-        prefix = os.path.relpath(root, start) if start.drive == root.drive else str(root)
-        return self._replace(path_prefix="" if start == root else prefix)
-
-    def path(self, file: str) -> str:
-        """A file as an editor's terminal can open it."""
-        return os.path.normpath(os.path.join(self.path_prefix, file)) if self.path_prefix else file
-
-    def location(self, place: Place) -> str:
-        return f"{self.path(place.file)}:{place.line}"
+    def seen_from(self, start: object, root: object) -> "Console":
+        return self
 
     def render(self, lines: Iterable[Line]) -> str:
-        paint = _painter() if self.colour else None
-        rows = (
-            "".join(paint(printable(text), style) if paint and style else printable(text) for text, style in line)
-            for line in lines
-        )
-        return self.encodable(CI_COMMAND.sub(r"\g<0>\\", "".join(row.rstrip() + "\n" for row in rows)))
+        """Lines as text that can drive neither a terminal nor a CI runner."""
+        paint = _painter() if self.colour else lambda text, style: text
+        rows = ("".join(paint(printable(text), style) for text, style in line) for line in lines)
+        text = "".join(row.rstrip() + "\n" for row in rows)
+        return self.encodable(CI_COMMAND.sub(r"\g<0>\\", text))
 
     def encodable(self, text: str) -> str:
+        """Replace what the terminal's encoding lacks: drawing characters by ASCII, and the rest by escapes."""
         if self.encoding.lower().startswith("utf"):
             return text
         return text.translate(ASCII).encode(self.encoding, "backslashreplace").decode(self.encoding)
@@ -69,8 +57,20 @@ class Console(NamedTuple):
         return [("─" * left, "dim"), (f" {title} ", "bold"), ("─" * max(self.width - left - len(title) - 2, 1), "dim")]
 
     def wrap(self, text: str, indent: int = 0, style: str = "") -> list[Line]:
-        rows = textwrap.wrap(printable(text), max(self.width - indent, 20), break_on_hyphens=False)
+        """Wrap between words only, so that paths stay clickable."""
+        width = max(self.width - indent, 20)
+        rows = textwrap.wrap(printable(text), width, break_on_hyphens=False, break_long_words=False)
         return [[(" " * indent, ""), (row, style)] for row in rows]
+
+    def flow(self, items: Sequence[str], indent: int, style: str) -> list[Line]:
+        """Items side by side, as many to a line as fit. Only one that is too long for a line is wrapped."""
+        rows: list[str] = []
+        for item in map(printable, items):
+            if rows and indent + cells(f"{rows[-1]} · {item}") <= self.width:
+                rows[-1] += f" · {item}"
+            else:
+                rows.append(item)
+        return [line for row in rows for line in self.wrap(row, indent, style)]
 
     def hang(self, lead_in: Line, text: str) -> list[Line]:
         """`text` wrapped to the right of `lead_in`."""
@@ -79,12 +79,14 @@ class Console(NamedTuple):
 
 
 def cells(text: str) -> int:
+    """The columns that `text` takes in a terminal."""
     if text.isascii():
         return len(text)
     return sum(1 + (unicodedata.east_asian_width(char) in "WF") - bool(unicodedata.combining(char)) for char in text)
 
 
 def clip(text: str, width: int) -> str:
+    """Printable `text` in at most `width` columns."""
     text = printable(text[: 2 * max(width, 0) + 2])
     if cells(text) <= width:
         return text
@@ -98,4 +100,4 @@ def _painter() -> Callable[[str, str], str]:
     from rich.color import ColorSystem
     from rich.style import Style
 
-    return lambda text, style: Style.parse(style).render(text, color_system=ColorSystem.STANDARD)
+    return lambda text, style: Style.parse(style).render(text, color_system=ColorSystem.STANDARD) if style else text

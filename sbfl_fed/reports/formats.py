@@ -1,79 +1,88 @@
-"""The report formats, and writing the ones that were asked for."""
+"""The table of report formats, and writing the ones that were asked for."""
 
 import importlib
-import posixpath
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.project.files import write_atomically
-from sbfl_fed.project.roots import repository_top
+from sbfl_fed.reports.viewpoint import Viewpoint
 from sbfl_fed.results import Ranking
 from sbfl_fed.runtime import no_garbage_collection
+
+STANDARD_OUTPUT = "-"
 
 
 class Format(NamedTuple):
     module: str  # has `render(ranking, options) -> str`; imported only when needed
-    printed: bool = False
+    needs_path: bool = True  # otherwise the kind alone asks for it to be printed above the terminal report
 
 
 FORMATS = {
     "json": Format("sbfl_fed.reports.json_report"),
+    "brief": Format("sbfl_fed.reports.brief"),
     "html": Format("sbfl_fed.reports.html_report"),
     "sarif": Format("sbfl_fed.reports.sarif"),
     "markdown": Format("sbfl_fed.reports.markdown"),
-    "github": Format("sbfl_fed.reports.annotations", printed=True),
+    "github": Format("sbfl_fed.reports.annotations", needs_path=False),
 }
-DEFAULT_TOP = 10
 
 
 class Options(NamedTuple):
-    root: Path | None = None  # what the ranking's files are relative to
-    top: int = DEFAULT_TOP  # suspects in the formats that do not list them all
-
-    def repository_path(self, file: str) -> str:
-        """A file as code hosts name it: from the top of the repository, which may be above the project."""
-        if self.root is None or (top := repository_top(self.root)) is None:
-            return file
-        return posixpath.normpath(posixpath.join(self.root.relative_to(top).as_posix(), file))
+    viewpoint: Viewpoint = Viewpoint()
+    top: int | None = None  # suspects in the formats that do not list them all; None leaves it to the format
+    by: str = "function"  # what the terminal lists
 
 
 class Request(NamedTuple):
     kind: str
-    path: Path | None  # None for a format that is printed
+    path: Path | None  # None for a report that is printed
+    alone: bool = False  # a `fedrak` command prints nothing beside it
 
 
-def parse_requests(specifications: Sequence[str], base: Path) -> list[Request]:
+def parse_requests(specifications: Sequence[str], base: Path, formats: Mapping[str, Format] = FORMATS) -> list[Request]:
     """Read `KIND=PATH` arguments. Relative paths start at `base`."""
-    requests = []
-    for specification in specifications:
-        kind, _, path = specification.partition("=")
-        kind = kind.strip().lower()
-        if kind not in FORMATS:
-            raise InputError(f"report {specification!r}: unknown kind. Use {', '.join(FORMATS)}.")
-        if FORMATS[kind].printed == bool(path):
-            remedy = f"{kind} alone; it is printed" if path else f"{kind}=PATH"
-            raise InputError(f"report {specification!r} is not valid. Give {remedy}.")
-        requests.append(Request(kind, base / Path(path).expanduser() if path else None))
+    requests = list(dict.fromkeys(_parse_request(specification, base, formats) for specification in specifications))
+    printed = [request for request in requests if request.path is None]
+    if len(printed) > 1:
+        kinds = " and ".join(request.kind for request in printed)
+        raise InputError(f"reports {kinds} would be mixed on standard output. Give a path to all but one.")
     return requests
 
 
+def _parse_request(specification: str, base: Path, formats: Mapping[str, Format]) -> Request:
+    kind, _, path = specification.partition("=")
+    kind = kind.strip().lower()
+    if kind not in formats:
+        raise InputError(f"report {specification!r}: unknown kind. Use {', '.join(formats)}.")
+    if path == STANDARD_OUTPUT:
+        return Request(kind, None, alone=True)
+    if path:
+        return Request(kind, base / Path(path).expanduser())
+    if formats[kind].needs_path:
+        raise InputError(f"report {specification!r} is not valid. Give {kind}=PATH, or {kind}=- to print it.")
+    return Request(kind, None)
+
+
 @no_garbage_collection()
-def render_report(ranking: Ranking, kind: str, root: Path | None = None, top: int = DEFAULT_TOP) -> str:
-    """A `top` of 0 silences the terminal only."""
-    text: str = importlib.import_module(FORMATS[kind].module).render(ranking, Options(root, top or DEFAULT_TOP))
+def render_report(ranking: Ranking, kind: str, options: Options) -> str:
+    """Render one format. A `top` of 0 silences the terminal only, so here it counts as not given."""
+    module = importlib.import_module(FORMATS[kind].module)
+    text: str = module.render(ranking, options._replace(top=options.top or None))
     return text
 
 
-def write_report(ranking: Ranking, request: Request, root: Path | None = None, top: int = DEFAULT_TOP) -> str:
-    """Write a report to its file, or return it if it is one to print."""
-    text = render_report(ranking, request.kind, root, top)
-    if request.path is None:
-        return text
-    try:
-        write_atomically(request.path, text)
-    except OSError as error:
-        error.filename = str(request.path)  # not the draft beside it
-        raise
-    return ""
+def write_reports(ranking: Ranking, requests: Sequence[Request], options: Options) -> tuple[str, list[str]]:
+    """Write each report to its file. Returns the text to print, and a sentence for each file that was not written."""
+    printed, problems = "", []
+    for request in requests:
+        text = render_report(ranking, request.kind, options)
+        if request.path is None:
+            printed += text
+            continue
+        try:
+            write_atomically(request.path, text)
+        except OSError as error:
+            problems.append(f"{request.path} was not written: {error.strerror or error}.")
+    return printed, problems

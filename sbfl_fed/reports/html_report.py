@@ -15,13 +15,13 @@ from sbfl_fed.reports.phrases import GREEN
 from sbfl_fed.results import Ranking
 from sbfl_fed.wording import printable
 
-SCRIPTS = ("dom.js", "model.js", "rows.js", "syntax.js", "source.js", "suspects.js", "details.js", "app.js")
+SCRIPTS = ("dom", "model", "rows", "syntax", "parts", "source", "suspects", "details", "cause", "address", "app")
 
 
 def render(ranking: Ranking, options: Options) -> str:
-    script = "\n".join(map(_asset, SCRIPTS))
+    script = "\n".join(_asset(f"{name}.js") for name in SCRIPTS)
     best = [f"{suspect.place.file}:{suspect.place.line}" for suspect in ranking.suspects.top(1)]
-    data = json.dumps(page_data(ranking), separators=(",", ":"), allow_nan=False)
+    data = json.dumps(page_data(ranking, options), separators=(",", ":"), allow_nan=False)
     return Template(_asset("page.html")).substitute(
         title=escape(printable(" · ".join([*best, "fedrak"]))),
         style=_asset("page.css"),
@@ -29,7 +29,7 @@ def render(ranking: Ranking, options: Options) -> str:
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         data=data.replace("<", r"\u003c"),  # so that no text can end the element or open a comment in it
         # Some CI servers show artifacts with scripts switched off.
-        plain=escape(terminal.render(ranking, Console(100), options.top, hint=False) or GREEN),
+        plain=escape(terminal.render(ranking, options, Console(100)) or GREEN),
     )
 
 

@@ -1,54 +1,98 @@
-"""The JSON report: every statement that a failing test ran, best first. report.schema.json describes it."""
+"""The JSON report: each cause, and every statement that a failing test ran. report.schema.json describes it."""
 
 import json
-import shlex
 from typing import Any
 
 from sbfl_fed.reports.formats import Options
-from sbfl_fed.reports.phrases import coverage_phrase
-from sbfl_fed.results import Group, Lead, Ranking, Region, Suspect, Tally
+from sbfl_fed.reports.phrases import coverage_phrase, spectrum_tally
+from sbfl_fed.reports.viewpoint import Viewpoint
+from sbfl_fed.results import Group, Lead, Proposal, RankedTest, Ranking, Region, Suspect, Tally, Trace, Value
 
 FORMAT = 1
 GROUP_STATEMENTS = 20
+GROUP_FUNCTIONS = 10
+
+Fields = dict[str, Any]
 
 
 def render(ranking: Ranking, options: Options) -> str:
-    tally = ranking.tally
+    tally, in_spectrum = ranking.tally, spectrum_tally(ranking)
     report = {
         "format": FORMAT,
         "formula": ranking.formula,
         "tests": {"failed": tally.failed, "passed": tally.passed, "ignored": tally.ignored},
         "reused": tally.reused,
         "notes": list(ranking.notes),
-        "failures": [{"test": test.id, "message": test.message} for test in ranking.tests if test.failed],
-        "statements": [_statement(suspect, tally) for suspect in ranking.suspects],
-        "functions": [_function(region) for region in ranking.suspects.functions()],
-        "files": [
-            {"rank": region.rank, "file": region.file, "score": region.score} for region in ranking.suspects.files()
-        ],
-        "groups": [_group(group, tally) for group in ranking.groups],
-        "leads": [_lead(lead) for lead in ranking.leads],
+        "baseline": ranking.baseline or None,
+        "reran": ranking.reran,
+        "failures": [failure_fields(test) for test in ranking.tests if test.failed],
+        "statements": [statement_fields(suspect, in_spectrum) for suspect in ranking.suspects],
+        "functions": [_function_fields(region) for region in ranking.suspects.functions()],
+        "files": [_file_fields(region) for region in ranking.suspects.files()],
+        "groups": [_group_fields(group, in_spectrum, options.viewpoint) for group in ranking.groups],
+        "edits": [hunk._asdict() for hunk in ranking.hunks],
+        "leads": [lead_fields(lead) for lead in ranking.leads],
     }
     return json.dumps(report, allow_nan=False) + "\n"
 
 
-def _group(group: Group, tally: Tally) -> dict[str, Any]:
-    own_tally, cause, proposal = tally._replace(failed=len(group.tests)), group.cause, group.proposal
+def _group_fields(group: Group, tally: Tally, viewpoint: Viewpoint) -> Fields:
+    tally = tally._replace(failed=len(group.tests))
     fields = {
         "tests": [test.id for test in group.tests],
-        "statements": [_statement(suspect, own_tally) for suspect in group.suspects.top(GROUP_STATEMENTS)],
+        "statements": [statement_fields(suspect, tally) for suspect in group.suspects.top(GROUP_STATEMENTS)],
+        "functions": [_function_fields(region) for region in group.suspects.functions(GROUP_FUNCTIONS)],
         "changes": [change._asdict() for change in group.changes],
-        "cause": {
-            **{name: getattr(cause, name) for name in ("kind", "verified", "summary", "files", "names", "after")},
-            "patch": cause.patch,
-            "rerun": shlex.join(["pytest", *(cause.rerun or [test.parent or test.id for test in group.tests[:10]])]),
-        },
+        "cause": cause_fields(group, viewpoint),
         "elsewhere": group.elsewhere,
+        "weak": group.weak or None,
     }
-    return fields | {"proposal": proposal._asdict()} if proposal else fields
+    if group.trace:
+        fields["trace"] = trace_fields(group.trace)
+    if group.proposal:
+        fields["proposal"] = proposal_fields(group.proposal)
+    return fields
 
 
-def _statement(suspect: Suspect, tally: Tally) -> dict[str, Any]:
+def cause_fields(group: Group, viewpoint: Viewpoint) -> Fields:
+    cause = group.cause
+    return {
+        "kind": cause.kind,
+        "verified": cause.verified,
+        "summary": cause.summary,
+        "files": cause.files,
+        "names": cause.names,
+        "after": cause.after,
+        "patch": cause.patch,
+        "rerun": viewpoint.rerun_command(group) or None,
+        "undo": viewpoint.apply_command(cause.patch_file) or None,
+    }
+
+
+def proposal_fields(proposal: Proposal) -> Fields:
+    return {name: getattr(proposal, name) for name in ("explanation", "patch", "verified", "check")}
+
+
+def trace_fields(trace: Trace) -> Fields:
+    return {
+        "test": trace.test,
+        "passing_test": trace.passing_test or None,
+        "values": [value_fields(value) for value in trace.values],
+        "chain": [value_fields(value) for value in trace.chain],
+        "parting": trace.parting._asdict() if trace.parting else None,
+    }
+
+
+def value_fields(value: Value) -> Fields:
+    return value.place._asdict() | {name: getattr(value, name) for name in ("expression", "failing", "passing")}
+
+
+def failure_fields(test: RankedTest) -> Fields:
+    fields = {"test": test.id, "message": test.message}
+    return fields | {"parent": test.parent} if test.parent else fields
+
+
+def statement_fields(suspect: Suspect, tally: Tally) -> Fields:
     place = suspect.place
     return {
         "rank": suspect.rank,
@@ -64,11 +108,15 @@ def _statement(suspect: Suspect, tally: Tally) -> dict[str, Any]:
     }
 
 
-def _function(region: Region) -> dict[str, Any]:
-    return {name: getattr(region, name) for name in ("rank", "file", "line", "function", "score")}
+def _function_fields(region: Region) -> Fields:
+    return {name: getattr(region, name) for name in ("rank", "file", "line", "function", "score", "probability")}
 
 
-def _lead(lead: Lead) -> dict[str, Any]:
+def _file_fields(region: Region) -> Fields:
+    return {name: getattr(region, name) for name in ("rank", "file", "score", "probability")}
+
+
+def lead_fields(lead: Lead) -> Fields:
     return {
         "file": lead.place.file,
         "line": lead.place.line,

@@ -1,14 +1,28 @@
 """Wording that several reports share."""
 
-import os
 from collections.abc import Callable, Sequence
 
-from sbfl_fed.results import Lead, RankedTest, Suspect, Tally
-from sbfl_fed.wording import plural, printable
+from sbfl_fed.reports.viewpoint import Viewpoint, pytest_ids
+from sbfl_fed.results import Change, Group, Lead, Proposal, Ranking, Suspect, Tally, Trace, Value
+from sbfl_fed.wording import first_few, plural
 
 LEAD_TITLE = "A lead, not a fix"
+ELSEWHERE = "Not a line of your code"
 GREEN = "No test failed, so there is nothing to rank."
-MAX_RERUN_TESTS = 10
+MAX_NAMES = 3
+FILE_KINDS = ("edit", "test", "data")  # the other changes name a package or a variable
+
+# For each kind of cause: its name alone, and its name before the files, packages or variables involved.
+CAUSE_NAMES = {
+    "edit": ("a recent edit", "an edit to"),
+    "test": ("an edit to the tests", "an edit to the tests, in"),
+    "data": ("a changed file", "a change to"),
+    "dependency": ("a changed package", "a change of"),
+    "environment": ("the environment", "the environment:"),
+    "order": ("the order of the tests", ""),
+    "flaky": ("a flaky test", ""),
+    "code": ("a fault in the code", ""),
+}
 
 
 def percentage(probability: float) -> str:
@@ -16,7 +30,7 @@ def percentage(probability: float) -> str:
 
 
 def figure(score: float, probability: float | None) -> str:
-    """A percentage only where it is calibrated."""
+    """A percentage where there is a calibrated chance, and otherwise the score."""
     if probability is not None:
         return percentage(probability)
     return "<0.001" if 0 < score < 0.0005 else f"{score:.3f}"
@@ -28,14 +42,21 @@ def standing(suspect: Suspect) -> str:
     return f"{rank}, {chance.format(figure(suspect.score, suspect.probability))}"
 
 
+def spectrum_tally(ranking: Ranking) -> Tally:
+    """The tests as suspects count them: each subtest is one, where `Ranking.tally` follows pytest."""
+    failed = sum(test.failed for test in ranking.tests)
+    return Tally(failed, len(ranking.tests) - failed)
+
+
 def coverage_phrase(suspect: Suspect, tally: Tally) -> str:
-    """`tally.failed` counts the failing tests that the suspect was ranked for."""
-    if suspect.failed < tally.failed:
+    """Which tests ran a statement. `tally.failed` counts the failing tests that it was ranked for."""
+    if not suspect.failed:
+        failing = "no failing test"
+    elif suspect.failed < tally.failed:
         failing = f"{suspect.failed:,} of {tally.failed:,} failing tests"
     else:
-        failing = {1: "the failing test", 2: "both failing tests"}.get(
-            tally.failed, f"all {tally.failed:,} failing tests"
-        )
+        few = {1: "the failing test", 2: "both failing tests"}
+        failing = few.get(tally.failed, f"all {tally.failed:,} failing tests")
     return f"run by {failing}" + (f" and {suspect.passed:,} of {tally.passed:,} passing" if tally.passed else "")
 
 
@@ -44,32 +65,100 @@ def tally_phrase(tally: Tally, formula: str) -> str:
     return f"{tally.failed:,} failing, {tally.passed:,} passing{reused} · formula {formula}"
 
 
+def size_phrase(group: Group) -> str:
+    """Such as "2 tests", or "1 test, 3 subtests"."""
+    tests = plural(len(pytest_ids(group.tests)), "test")
+    subtests = sum(bool(test.parent) for test in group.tests)
+    return f"{tests}, {plural(subtests, 'subtest')}" if subtests else tests
+
+
+def failing_subtests(group: Group, parent: str) -> list[str]:
+    """The names of one test's failing subtests, without the test's own id."""
+    return [test.id.removeprefix(parent).strip() for test in group.tests if test.parent == parent]
+
+
+def verdict(group: Group, path: Callable[[str], str] = str) -> str:
+    """A cause in a few words, and whether reruns proved it. `path` places a file for the reader."""
+    cause = group.cause
+    if cause.kind not in CAUSE_NAMES:
+        return "cause not known"
+    name, lead_in = CAUSE_NAMES[cause.kind]
+    involved = [*map(path, cause.files), *cause.names]
+    if len(cause.hunks) == len(involved) == 1:
+        file, line, *_ = cause.hunks[0]
+        suspect = group.suspects.find(file, line)
+        involved = [f"{path(file)}:{line}" + (f", in {suspect.place.function}" if suspect else "")]
+    if involved and lead_in:
+        name = f"{lead_in} {first_few(involved, MAX_NAMES)}"
+    return f"{'verified' if cause.verified else 'suspected'}: {name}"
+
+
+def has_news(ranking: Ranking, group: Group) -> bool:
+    """Whether a cause says more than the ranking itself does."""
+    return group.cause.kind != "code" or bool(group.changes or ranking.baseline or ranking.reran)
+
+
+def changes_title(ranking: Ranking, group: Group) -> str:
+    since = f" since {ranking.baseline}" if ranking.baseline else ""
+    return f"Changed{since}, and within reach of {'this test' if len(pytest_ids(group.tests)) == 1 else 'these tests'}"
+
+
+def change_phrase(change: Change, path: Callable[[str], str] = str) -> str:
+    name = path(change.name) if change.kind in FILE_KINDS else change.name
+    return f"{name} ({change.detail})" if change.detail else name
+
+
+def if_intended(group: Group) -> str:
+    """What to do about a proved change that was no mistake."""
+    advice = {
+        "edit": "If the change was meant, update the tests.",
+        "data": "If the change was meant, update the tests.",
+        "test": "If the change was meant, the code does not do yet what the tests now ask.",
+    }
+    return advice.get(group.cause.kind, "") if group.cause.verified else ""
+
+
+def values_title(trace: Trace, viewpoint: Viewpoint) -> str:
+    beside = f", beside {_test_name(trace.passing_test, trace.test, viewpoint)}, which passes"
+    return f"Values in {_test_name(trace.test, trace.test, viewpoint)}" + (beside if trace.passing_test else "")
+
+
+def _test_name(test: str, neighbour: str, viewpoint: Viewpoint) -> str:
+    """A test's id, without its file if that is also `neighbour`'s."""
+    file, _, name = test.partition("::")
+    return name if name and neighbour.startswith(f"{file}::") else viewpoint.test_id(test)
+
+
+def value_phrase(value: Value) -> str:
+    return f"{value.expression} = {value.failing}" + (f"   (passing: {value.passing})" if value.passing else "")
+
+
+def proposal_title(proposal: Proposal) -> str:
+    if proposal.patch is None:
+        return "Your model's answer, not verified"
+    return f"Your model's fix, {'verified by reruns' if proposal.verified else 'not verified'}, and not applied"
+
+
 def lead_evidence(lead: Lead) -> str:
     cured, passing = plural(len(lead.cured), "failing test"), plural(len(lead.still_passing), "passing test")
     if not lead.still_passing and not lead.not_rerun:
         return f"With this change, {cured} passed. No passing test runs the statement, and no other test was rerun."
-    return (
-        f"With this change, {cured} and {'' if lead.not_rerun else 'the '}{passing} that run the statement were rerun, "
-        f"and all passed. {f'{lead.not_rerun:,} more could not be rerun. ' if lead.not_rerun else ''}"
-        "No other test was rerun."
-    )
+    if lead.not_rerun:
+        rerun = f"{cured} and {passing} that run the statement were rerun, and all passed"
+        return f"With this change, {rerun}. {lead.not_rerun:,} more could not be rerun. No other test was rerun."
+    rerun = f"{cured} and the {passing} that run the statement were rerun, and all passed"
+    return f"With this change, {rerun}. No other test was rerun."
 
 
 def lead_diff(lead: Lead) -> list[str]:
-    return [
-        f"{sign} {text}" for sign, code in (("-", lead.before), ("+", lead.after)) for text in code.split("\n") if code
-    ]
+    sides = ("-", lead.before), ("+", lead.after)
+    return [f"{sign} {text}" for sign, code in sides for text in code.split("\n") if code]
 
 
-def rerun_command(tests: Sequence[RankedTest], path: Callable[[str], str] = str) -> str:
-    """Runs the first few of `tests` again; empty if they are not pytest's. `path` places a file for the reader."""
-    import shlex
+def patch_lines(patch: str) -> list[str]:
+    return [line.removesuffix("\r") for line in patch.removesuffix("\n").split("\n")]
 
-    ids = [test.id for test in tests if "::" in test.id or test.id.endswith(".py")][:MAX_RERUN_TESTS]
-    placed = [path(file) + colons + rest for file, colons, rest in (test.partition("::") for test in ids)]
-    arguments = [printable(f"./{test}" if test.startswith(("-", "@")) else test) for test in placed]
-    if os.name == "nt":
-        quoted = ['"{}"'.format(argument.replace('"', r"\"")) for argument in arguments]
-    else:
-        quoted = [shlex.quote(argument) for argument in arguments]
-    return " ".join(["pytest", *quoted]) if ids else ""
+
+def first_lines(lines: Sequence[str], most: int) -> list[str]:
+    """At most `most` lines, and then how many were left out."""
+    return [*lines[:most], f"… {plural(len(lines) - most, 'more line')}"] if len(lines) > most else list(lines)

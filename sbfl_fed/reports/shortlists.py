@@ -1,39 +1,64 @@
-"""The few suspects that the short formats show, for each cause."""
+"""The few suspects that the short formats show for each cause."""
 
 from typing import NamedTuple
 
-from sbfl_fed.results import Group, RankedTest, Ranking, Suspect, Tally
+from sbfl_fed.results import Group, Place, Ranking, Region, Suspect
 
-MAX_GROUPS = 6
-MIN_GROUP_ROWS = 3
+MIN_ROWS = 3  # for each cause, when several share the rows
+MAX_MARKED = 3
+MIN_MARKED_SHARE = 0.2  # of the score of a function's best statement, for another to be marked beside it
+
+
+class Entry(NamedTuple):
+    """A ranked statement, function or file."""
+
+    rank: int
+    tied: bool
+    score: float
+    probability: float | None
+    marked: tuple[Suspect, ...]  # its most suspect statements, best first
+
+    @property
+    def best(self) -> Suspect:
+        return self.marked[0]
+
+    @property
+    def places(self) -> list[Place]:
+        return [suspect.place for suspect in self.marked]
 
 
 class Shortlist(NamedTuple):
-    title: str  # empty where the failures seem to have one cause
-    tests: tuple[RankedTest, ...]
-    tally: Tally  # counts only these failing tests
-    suspects: list[Suspect]
-    hidden_ties: int  # statements that tie with the last one shown
+    entries: list[Entry]
+    hidden_ties: int = 0  # how many more tie with the last entry
 
 
-def shortlists(ranking: Ranking, top: int) -> list[Shortlist]:
-    if len(ranking.groups) < 2:
-        whole = Group(tuple(test for test in ranking.tests if test.failed), ranking.suspects)
-        return [_shortlist("", whole, ranking.tally, top)]
-    groups = ranking.groups[:MAX_GROUPS]
-    rows = min(top, max(top // len(groups), MIN_GROUP_ROWS))
-    return [
-        _shortlist(f"Cause {number} of {len(ranking.groups)}", group, ranking.tally, rows)
-        for number, group in enumerate(groups, 1)
-    ]
+def shortlist(group: Group, by: str, rows: int) -> Shortlist:
+    """A group's best statements, functions or files. None is listed once reruns have proved the cause."""
+    if group.cause.verified or not rows or not group.suspects:
+        return Shortlist([])
+    if by == "statement":
+        best = group.suspects.top(rows)
+        hidden = group.suspects.tie_size(best[-1]) - sum(suspect.rank == best[-1].rank for suspect in best)
+        return Shortlist([statement_entry(suspect) for suspect in best], hidden)
+    list_regions = group.suspects.functions if by == "function" else group.suspects.files
+    regions = list_regions(rows)
+    hidden = 0
+    if regions[-1].tied:
+        hidden = sum(region.rank == regions[-1].rank for region in list_regions()[rows:])
+    return Shortlist([_region_entry(region) for region in regions], hidden)
 
 
-def unlisted_failures(ranking: Ranking) -> int:
-    """Failing tests whose group has no shortlist."""
-    return sum(len(group.tests) for group in ranking.groups[MAX_GROUPS:])
+def rows_for_each(ranking: Ranking, top: int, causes_shown: int) -> int:
+    """Share `top` rows among the causes."""
+    causes = max(min(len(ranking.groups), causes_shown), 1)
+    return min(top, max(top // causes, MIN_ROWS))
 
 
-def _shortlist(title: str, group: Group, tally: Tally, rows: int) -> Shortlist:
-    shown = group.suspects.top(rows)
-    hidden = group.suspects.tie_size(shown[-1]) - sum(each.rank == shown[-1].rank for each in shown) if shown else 0
-    return Shortlist(title, group.tests, tally._replace(failed=len(group.tests)), shown, hidden)
+def statement_entry(suspect: Suspect) -> Entry:
+    return Entry(suspect.rank, suspect.tied, suspect.score, suspect.probability, (suspect,))
+
+
+def _region_entry(region: Region) -> Entry:
+    best, *others = region.suspects[:MAX_MARKED]
+    close = [suspect for suspect in others if suspect.score >= MIN_MARKED_SHARE * best.score]
+    return Entry(region.rank, region.tied, region.score, region.probability, (best, *close))

@@ -1,148 +1,247 @@
-"""The terminal report."""
+"""The terminal report: each cause, with what changed, what reruns proved, and where to look."""
 
 from collections.abc import Iterator, Sequence
 
+from sbfl_fed.reports import phrases
+from sbfl_fed.reports import terminal_parts as parts
 from sbfl_fed.reports.console import Console, Line, cells, clip
-from sbfl_fed.reports.phrases import LEAD_TITLE, coverage_phrase, figure, lead_diff, lead_evidence, tally_phrase
-from sbfl_fed.reports.shortlists import Shortlist, shortlists, unlisted_failures
-from sbfl_fed.results import Lead, Place, Ranking, Region, Suspect
-from sbfl_fed.wording import first_line, plural, printable
+from sbfl_fed.reports.excerpts import Row, edit_excerpt, excerpt, number_width
+from sbfl_fed.reports.formats import Options
+from sbfl_fed.reports.shortlists import Entry, Shortlist, rows_for_each, shortlist
+from sbfl_fed.reports.terminal_parts import INDENT
+from sbfl_fed.reports.viewpoint import pytest_ids
+from sbfl_fed.results import Group, Ranking
+from sbfl_fed.wording import first_few, first_line, plural
 
 TITLE = "fedrak: where to look"
-MAX_STATEMENT_LINES = 4
-BAR_CELLS = 8
+# Without `--top`, the rows of each cause, by the number of causes. They keep the report to about one screen.
+DEFAULT_ROWS = {1: 5, 2: 3, 3: 2}
+CAUSES_IN_FULL = 3
+CAUSES_IN_FULL_AFTER_RERUNS = 4
+CAUSES_IN_FULL_WITH_TOP = 6
+MAX_CAUSES = 15
+DETAILED_ROWS = 3
+MIN_DETAILED_CHANCE = 0.05  # a less likely suspect gets one line of source
+MIN_LISTED_CHANCE = 0.01  # without `--top`, a less likely one is left out
+CONTEXT = 1
+MAX_REASONS = 2
+MAX_CHANGES = 8
+MAX_EDITS = 4
+MAX_SUBTESTS = 5
 
 
-def render(ranking: Ranking, console: Console, top: int, *, hint: bool = True) -> str:
-    """`hint` ends with the command that explains the first suspect of the project's last run."""
-    if not ranking.suspects:
-        return console.render([(f"fedrak: {note}", "yellow")] for note in ranking.notes[:1])
-    return console.render(_statements(ranking, console, top, hint))
+def render(ranking: Ranking, options: Options, console: Console) -> str:
+    return console.render(_Report(ranking, options, console).lines()) if ranking.tally.failed else ""
 
 
-def render_regions(ranking: Ranking, regions: Sequence[Region], console: Console, top: int) -> str:
-    """Functions or files, each with its best statement."""
-    shown = regions[:top]
-    lines = [console.rule(TITLE)]
-    indent, digits = _columns([region.rank for region in shown], [region.best for region in shown])
-    for region in shown:
-        where = console.path(region.file) + (f":{region.line}" if region.function else "")
-        lines.append(heading(region, where, region.function, indent, console))
-        source = ranking.source_lines(region.file)
-        lines += list(_one_line(source, region.best, indent, digits, console)) or console.wrap(
-            f"most suspect at line {region.best.line}", indent, "dim"
-        )
-    if shown and (hidden := sum(region.rank == shown[-1].rank for region in regions[top:])):
-        lines += console.wrap(f"… and {hidden:,} more tied at rank {shown[-1].rank}", indent, "dim")
-    if shown:
-        is_sum = ranking.suspects.top(1)[0].probability is not None
-        meaning = "its statements' total share of the suspicion" if is_sum else "its best statement's score"
-        lines += [[], *console.wrap(f"Each row's figure is {meaning}.", style="dim")]
-    return console.render([*lines, [], *footer(ranking, console)])
+def _count_likely(entries: Sequence[Entry], least: float) -> int:
+    """How many entries have at least this chance. All do, where there are no chances."""
+    return sum(entry.probability is None or entry.probability >= least for entry in entries)
 
 
-def _statements(ranking: Ranking, console: Console, top: int, hint: bool) -> Iterator[Line]:
-    yield console.rule(TITLE)
-    lists = shortlists(ranking, top)
-    for shortlist in lists:
-        yield from _cause(shortlist, console) if shortlist.title and top else ()
-        yield from _rows(ranking, shortlist, console) if shortlist.suspects else ()
-    if hidden := unlisted_failures(ranking):
-        yield from console.wrap(f"Not shown: {plural(hidden, 'more failing test')}. See `fedrak rank --test ID`.")
-    yield from footer(ranking, console)
-    for best in lists[0].suspects[:1] if hint else ():
-        yield [("Why, and which tests: ", "dim"), (f"fedrak explain {console.location(best.place)}", "cyan")]
-
-
-def footer(ranking: Ranking, console: Console) -> Iterator[Line]:
-    for lead in ranking.leads:
-        yield from _lead(lead, console)
-    for note in ranking.notes:
-        yield from console.wrap(note, style="yellow")
-    yield from console.wrap(tally_phrase(ranking.tally, ranking.formula), style="dim")
-
-
-def _cause(shortlist: Shortlist, console: Console) -> Iterator[Line]:
-    title, first, others = shortlist.title, shortlist.tests[0], len(shortlist.tests) - 1
-    more = f" and {others:,} more" if others else ""
-    yield [(f"{title}: ", "bold magenta"), (clip(first.id, console.width - len(title + more) - 2) + more, "magenta")]
-    if first.message:
-        yield [(clip(first_line(first.message), console.width), "dim")]
-
-
-def _columns(ranks: Sequence[int], places: Sequence[Place]) -> tuple[int, int]:
-    """The widths of the rank and of a line number."""
-    return len(str(max(ranks, default=1))) + 2, len(str(max((place.end_line for place in places), default=1)))
-
-
-def _rows(ranking: Ranking, shortlist: Shortlist, console: Console) -> Iterator[Line]:
-    shown = shortlist.suspects
-    indent, digits = _columns([suspect.rank for suspect in shown], [suspect.place for suspect in shown])
-    for position, suspect in enumerate(shown):
-        place, source = suspect.place, ranking.source_lines(suspect.place.file)
-        yield heading(suspect, console.location(place), place.function, indent, console)
-        if position == 0 and not suspect.tied:
-            before = place.line > 1 and "".join(source[place.line - 2 : place.line - 1]).strip() != ""
-            last = min(place.end_line, place.line + MAX_STATEMENT_LINES - 1)
-            yield from excerpt(source, place, range(place.line - before, last + 1), indent, digits, console)
-            yield from bullets([coverage_phrase(suspect, shortlist.tally), *suspect.reasons], indent, console)
-            yield from [[]] * (len(shown) > 1)
+class _Report:
+    def __init__(self, ranking: Ranking, options: Options, console: Console) -> None:
+        self._ranking, self._console = ranking, console
+        self._viewpoint, self._by = options.viewpoint, options.by
+        self._tally = phrases.spectrum_tally(ranking)
+        self._is_alone = len(ranking.groups) == 1
+        self._fits_screen = options.top is None
+        if options.top is None:
+            self._in_full = CAUSES_IN_FULL_AFTER_RERUNS if ranking.reran else CAUSES_IN_FULL
+            unproved = sum(not group.cause.verified for group in ranking.groups)
+            self._rows = DEFAULT_ROWS[min(max(unproved, 1), len(DEFAULT_ROWS))]
         else:
-            yield from _one_line(source, place, indent, digits, console)
-            reasons = [f"run by {suspect.failed:,} failing, {suspect.passed:,} passing", *suspect.reasons[:1]]
-            yield from console.wrap(" · ".join(reasons), indent, "dim")
-    if shortlist.hidden_ties:
-        more = plural(shortlist.hidden_ties, "more statement")
-        yield from console.wrap(f"… and {more} tied at rank {shown[-1].rank}", indent, "dim")
-    yield []
+            self._in_full = CAUSES_IN_FULL_WITH_TOP
+            self._rows = rows_for_each(ranking, options.top, self._in_full)
 
+    def lines(self) -> Iterator[Line]:
+        ranking, console, groups = self._ranking, self._console, self._ranking.groups
+        title = f"{TITLE} · {plural(ranking.tally.failed, 'failing test')}, {plural(len(groups), 'cause')}"
+        yield console.rule(title if len(title) + 4 <= console.width else TITLE)
+        shortlists = [self._shortlist(group) for group in groups[: self._in_full]]
+        for number, (group, suspects) in enumerate(zip(groups, shortlists, strict=False), 1):
+            yield from self._cause(number, group, suspects)
+        yield from self._other_causes()
+        yield from parts.footer(ranking, self._viewpoint, console)
+        if best := next((each.entries[0].best for each in shortlists if each.entries), None):
+            yield from parts.command("Why, and which tests:", self._viewpoint.explain_command(best.place), console)
+        if not ranking.reran:
+            yield from parts.command("Next, find the cause by rerunning:", self._viewpoint.why_command(), console)
 
-def heading(ranked: Suspect | Region, where: str, function: str, indent: int, console: Console) -> Line:
-    """`where` is never cut, so that it stays clickable."""
-    chance = ranked.probability if isinstance(ranked, Suspect) else None
-    rank, where = f"{ranked.rank}{'=' * ranked.tied}".ljust(indent), printable(where)
-    number, filled = figure(ranked.score, chance).rjust(3), "" if chance is None else f" {bar(chance)}"
-    room = console.width - cells(rank + where + number) - 1 - bool(filled) * (BAR_CELLS + 1)
-    function = clip(f"  in {function}", room) if room > 8 and function else ""
-    gap = " " * max(room - cells(function) + 1, 1)
-    filled = filled if room >= 0 else ""
-    return [(rank, "bold"), (where, "bold cyan"), (function + gap, ""), (number, "bold"), (filled, "red")]
+    def _shortlist(self, group: Group) -> Shortlist:
+        suspects = shortlist(group, self._by, self._rows)
+        likely = max(_count_likely(suspects.entries, MIN_LISTED_CHANCE), 1)
+        return Shortlist(suspects.entries[:likely]) if self._fits_screen and suspects.entries[likely:] else suspects
 
+    def _cause(self, number: int, group: Group, suspects: Shortlist) -> Iterator[Line]:
+        """One cause, as paragraphs with a blank line after each."""
+        has_heading = self._ranking.reran or not self._is_alone
+        indent = INDENT if has_heading else 0
+        opening = list(self._heading(number, group)) if has_heading else []
+        # Otherwise pytest has just named the tests, and they all share this cause.
+        if has_heading or not suspects.entries or any(test.parent for test in group.tests):
+            opening += self._failure(group, indent)
+        opening += [*self._account(group, indent), *self._edits(group, suspects)]
+        listed = list(self._suspects(group, suspects))
+        # Without reruns, several causes have to share one screen.
+        paragraphs = [opening, listed] if self._is_alone or self._ranking.reran else [opening + listed]
+        paragraphs.append(list(self._trace(group)))
+        if group.proposal:
+            paragraphs.append(list(parts.proposal(group.proposal, self._viewpoint, self._console)))
+        if self._ranking.reran:
+            paragraphs.append(list(self._commands(group)))
+        for paragraph in filter(None, paragraphs):
+            yield from paragraph
+            yield []
 
-def bullets(texts: Sequence[str], indent: int, console: Console) -> Iterator[Line]:
-    for text in texts:
-        yield from console.hang([(" " * indent + "· ", "dim")], text)
+    def _heading(self, number: int, group: Group) -> Iterator[Line]:
+        lead_in = f"Cause {number} · {phrases.size_phrase(group)}"
+        if not phrases.has_news(self._ranking, group):
+            yield [(lead_in, "bold magenta")]
+            return
+        verdict = phrases.verdict(group, self._viewpoint.path)
+        style = "bold green" if group.cause.verified else "bold"
+        if cells(f"{lead_in} · {verdict}") <= self._console.width:
+            yield [(f"{lead_in} · ", "bold magenta"), (verdict, style)]
+        else:
+            yield [(lead_in, "bold magenta")]
+            yield from self._console.wrap(verdict, INDENT, style)
 
+    def _failure(self, group: Group, indent: int) -> Iterator[Line]:
+        """The first failing test, its failing subtests, and its message."""
+        first, *others = pytest_ids(group.tests)
+        room = self._console.width - indent
+        more = f" and {len(others):,} more" if others else ""
+        yield [(" " * indent + clip(self._viewpoint.test_id(first), room - len(more)) + more, "magenta")]
+        if subtests := phrases.failing_subtests(group, first):
+            named = first_few([clip(name, room) for name in subtests], MAX_SUBTESTS)
+            yield from self._console.wrap(f"failing subtests: {named}", indent, "magenta")
+        if message := first_line(group.tests[0].message):
+            yield [(" " * indent + clip(message, room), "dim")]
 
-def bar(share: float) -> str:
-    whole, eighths = divmod(max(round(share * BAR_CELLS * 8), 1), 8)
-    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
+    def _account(self, group: Group, indent: int) -> Iterator[Line]:
+        """What is known of the cause, and what changed. Once the cause is proved, other changes do not matter."""
+        console, cause, changes = self._console, group.cause, group.changes
+        # A suspected edit is told by the list of changes, and by the suspects that show it.
+        is_told_below = cause.kind == "edit" and not cause.verified and not self._ranking.reran
+        if not group.suspects or (phrases.has_news(self._ranking, group) and not is_told_below):
+            yield from console.wrap(self._summary(group), indent)
+        if changes and not cause.verified:
+            named = [phrases.change_phrase(change, self._viewpoint.path) for change in changes[:MAX_CHANGES]]
+            if len(changes) > MAX_CHANGES:
+                named.append(f"{len(changes) - MAX_CHANGES:,} more")
+            yield from console.wrap(f"{phrases.changes_title(self._ranking, group)}:", indent, "dim")
+            yield from console.flow(named, indent + 2, "yellow")
 
+    def _summary(self, group: Group) -> str:
+        """The cause's own sentences, which name files from pytest's root, with the reader's paths instead."""
+        cause = group.cause
+        files = {*cause.files, *(test.partition("::")[0] for test in [*cause.after, group.tests[0].id])}
+        files.update(change.name for change in group.changes[:MAX_CHANGES] if change.kind in phrases.FILE_KINDS)
+        return self._viewpoint.placed(cause.summary, files - {""})
 
-def excerpt(
-    source: Sequence[str], place: Place, lines: range, indent: int, digits: int, console: Console
-) -> Iterator[Line]:
-    """Some lines around a statement, which is marked."""
-    texts = {line: source[line - 1].expandtabs(4) for line in lines if 1 <= line <= len(source)}
-    margin = min((len(text) - len(text.lstrip()) for text in texts.values() if text.strip()), default=0)
-    for line, text in texts.items():
-        style = "bold" if place.line <= line <= place.end_line else "dim"
-        yield _source_line("❯" if line == place.line else " ", line, text[margin:], style, indent, digits, console)
+    def _edits(self, group: Group, suspects: Shortlist) -> Iterator[Line]:
+        """The edits that the cause names, unless the suspects below show them."""
+        hunks = group.cause.hunks
+        if group.cause.kind == "edit" and suspects.entries:
+            return
+        excerpts = [edit_excerpt(self._ranking, hunk) for hunk in hunks[:MAX_EDITS]]
+        digits = max(map(number_width, excerpts), default=0)
+        for hunk, rows in zip(hunks, excerpts, strict=False):
+            if len(hunks) > 1 or not self._ranking.reran:
+                yield [(f"{' ' * INDENT}{self._viewpoint.path(hunk.file)}:{hunk.line}", "cyan")]
+            yield from parts.source(rows, INDENT, self._console, digits)
+        if len(hunks) > MAX_EDITS:
+            yield from self._console.wrap(f"… and {plural(len(hunks) - MAX_EDITS, 'more edit')}", INDENT, "dim")
 
+    def _suspects(self, group: Group, suspects: Shortlist) -> Iterator[Line]:
+        entries, console = suspects.entries, self._console
+        if not entries:
+            return
+        indent = max(len(str(entries[-1].rank)) + 2, INDENT)
+        elsewhere = list(self._elsewhere(group, indent))
+        # The likelier answer goes first, and if that is no line of code, the code gets little room.
+        leads_list = (group.elsewhere or 0) > max(entries[0].probability or 0, 0.5)
+        is_short = leads_list or (self._fits_screen and not self._is_alone)
+        detailed = 1 if is_short else max(_count_likely(entries[:DETAILED_ROWS], MIN_DETAILED_CHANCE), 1)
+        excerpts = [self._excerpt(entry, position, detailed) for position, entry in enumerate(entries)]
+        digits = max(map(number_width, excerpts))
+        yield from elsewhere if leads_list else ()
+        for position, (entry, rows) in enumerate(zip(entries, excerpts, strict=True)):
+            if 0 < position <= detailed and not is_short:
+                yield []
+            yield from self._entry(entry, rows, indent, digits)
+            if position < detailed:
+                yield from console.flow(self._reasons(entry, group, 1 if position else MAX_REASONS), indent, "dim")
+        if suspects.hidden_ties:
+            more = plural(suspects.hidden_ties, f"more {self._by}")
+            yield from console.wrap(f"… and {more} tied at rank {entries[-1].rank}", indent, "dim")
+        yield from () if leads_list else elsewhere
+        yield from console.wrap(group.weak, indent, "yellow")
 
-def _one_line(source: Sequence[str], place: Place, indent: int, digits: int, console: Console) -> Iterator[Line]:
-    if texts := source[place.line - 1 : min(place.end_line, place.line + MAX_STATEMENT_LINES - 1)]:
-        yield _source_line(" ", place.line, " ".join(text.strip() for text in texts), "", indent, digits, console)
+    def _elsewhere(self, group: Group, indent: int) -> Iterator[Line]:
+        if group.elsewhere is not None:
+            name = [(" " * indent + phrases.ELSEWHERE, "bold")]
+            yield parts.with_figure(name, "", phrases.percentage(group.elsewhere), group.elsewhere, self._console)
 
+    def _excerpt(self, entry: Entry, position: int, detailed: int) -> list[Row]:
+        """The first entries have all their marked lines, and the others one."""
+        if position < detailed:
+            return excerpt(self._ranking, entry.places, before=CONTEXT if position == 0 else 0)
+        return excerpt(self._ranking, entry.places[:1], most=1)
 
-def _source_line(marker: str, line: int, text: str, style: str, indent: int, digits: int, console: Console) -> Line:
-    code = clip(text, console.width - indent - digits - 5)
-    return [(" " * indent + marker, "bold red"), (f" {line:>{digits}} │ ", "dim"), (code, style)]
+    def _entry(self, entry: Entry, rows: Sequence[Row], indent: int, digits: int) -> Iterator[Line]:
+        place, console = entry.best.place, self._console
+        if self._by == "file":
+            yield parts.heading(entry, self._viewpoint.path(place.file), "", indent, console)
+            yield from () if rows else console.wrap(f"most suspect at line {place.line}", indent, "dim")
+        else:
+            yield parts.heading(entry, self._viewpoint.location(place), place.function, indent, console)
+        chances = {}
+        if sum(row.is_marked for row in rows) > 1:
+            chances = {each.place: phrases.figure(each.score, each.probability) for each in entry.marked}
+        yield from parts.source(rows, indent, console, digits, chances if entry.probability is not None else None)
 
+    def _reasons(self, entry: Entry, group: Group, most: int) -> list[str]:
+        coverage = phrases.coverage_phrase(entry.best, self._tally._replace(failed=len(group.tests)))
+        whose = f"line {entry.best.place.line}: " if len(entry.marked) > 1 else ""
+        return [whose + coverage, *entry.best.reasons[:most]]
 
-def _lead(lead: Lead, console: Console) -> Iterator[Line]:
-    yield [(f"{LEAD_TITLE}: ", "bold green"), (console.location(lead.place), "bold cyan")]
-    for text in lead_diff(lead):
-        yield [(clip(f"   {text}", console.width), "red" if text[0] == "-" else "green")]
-    yield from console.wrap(lead_evidence(lead), 3)
-    yield []
+    def _trace(self, group: Group) -> Iterator[Line]:
+        trace, viewpoint, console = group.trace, self._viewpoint, self._console
+        if trace is None:
+            return
+        yield from parts.values(phrases.values_title(trace, viewpoint), trace.values, viewpoint, console)
+        yield from parts.values("On the way to the failure", trace.chain, viewpoint, console)
+        if trace.parting:
+            parting = f"The failing and the passing test first part at {viewpoint.location(trace.parting)}."
+            yield from console.wrap(parting, INDENT)
+
+    def _commands(self, group: Group) -> Iterator[Line]:
+        viewpoint, console = self._viewpoint, self._console
+        yield from console.wrap(phrases.if_intended(group), INDENT)
+        yield from parts.command("To undo it:", viewpoint.apply_command(group.cause.patch_file), console, INDENT)
+        purpose = "To run it again:" if group.cause.kind == "flaky" else "To see it fail:"
+        yield from parts.command(purpose, viewpoint.rerun_command(group, most=1), console, INDENT)
+
+    def _other_causes(self) -> Iterator[Line]:
+        """The causes for which there is no room, in a few lines each."""
+        groups, viewpoint, console = self._ranking.groups, self._viewpoint, self._console
+        if len(groups) <= self._in_full:
+            return
+        for number, group in enumerate(groups[self._in_full : MAX_CAUSES], self._in_full + 1):
+            yield from self._heading(number, group)
+            line = [(" " * INDENT + clip(viewpoint.test_id(group.tests[0].id), console.width - INDENT), "magenta")]
+            for entry in shortlist(group, "function", 1).entries:
+                line += [("  at ", "dim"), (viewpoint.location(entry.best.place), "cyan")]
+            yield line
+            if group.cause.after:
+                yield from console.wrap(self._summary(group), INDENT)
+            yield from parts.command("To undo it:", viewpoint.apply_command(group.cause.patch_file), console, INDENT)
+        if hidden := groups[MAX_CAUSES:]:
+            tests = plural(sum(len(pytest_ids(group.tests)) for group in hidden), "failing test")
+            yield from console.wrap(f"… and {plural(len(hidden), 'more cause')}, of {tests}.")
+        first_hidden = viewpoint.test_id(pytest_ids(groups[self._in_full].tests)[0])
+        purpose = f"To see cause {self._in_full + 1} in full:"
+        yield from parts.command(purpose, viewpoint.rank_command(f"--test={first_hidden}"), console)
+        yield []

@@ -1,3 +1,4 @@
+import json
 import math
 import re
 import shlex
@@ -16,14 +17,22 @@ def test_it_shows_context_and_tests_and_a_command_that_works_from_here(fedrak, s
     text = fedrak("explain", "pricing.py:21", cwd=shop / "shop").stdout
     assert "17 │ def member_discount(total, years):" in text
     assert "❯ 21 │     return total + rebate" in text
-    assert "1 passing test ran it\n   tests/test_checkout.py::test_new_members_earn_no_rebate\n" in text
-    [command] = [shlex.split(line) for line in text.splitlines() if line.startswith("   pytest ")]
-    assert "2 failed in" in run_pytest(shop / "shop", *command[1:]).stdout
+    assert "1 passing test ran it\n   ../tests/test_checkout.py::test_new_members_earn_no_rebate\n" in text
+    [command] = [shlex.split(line) for line in text.splitlines() if "pytest " in line]
+    assert "2 failed in" in run_pytest(shop / "shop", *command[command.index("pytest") + 1 :]).stdout
 
 
 @pytest.mark.parametrize("location", ["./shop/pricing.py:21:5", "shop\\pricing.py:21", "{shop}/shop/pricing.py:21:"])
 def test_a_location_may_be_pasted_in_any_usual_form(fedrak, shop, location):
     assert "Rank 1 of" in fedrak("explain", location.format(shop=shop)).stdout
+
+
+def test_as_json_it_gives_the_statement_its_signals_and_its_tests(fedrak, shop):
+    explained = json.loads(fedrak("explain", "pricing.py:21", "--json").stdout)
+    assert explained["statement"] == json.loads((shop / "plugin.json").read_text())["statements"][0]
+    assert "> 21 |     return total + rebate" in explained["source"]
+    assert (len(explained["failures"]), len(explained["passing"])) == (2, 1) and explained["signals"]
+    assert json.loads(fedrak("explain", "pricing.py:4", "--json").stdout)["statement"] is None
 
 
 def test_weaker_signals_are_summed_up_until_all_are_asked_for(fedrak):

@@ -1,25 +1,97 @@
 import json
-import os
 import re
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import jsonschema
 import pytest
 
 import sbfl_fed
-from sample_runs import NASTY_FILE, green_ranking, make_run, many_statements, nasty_ranking, ranked, two_causes
+from sample_runs import (
+    NASTY_FILE,
+    UNDO_PATCH,
+    diagnosed,
+    edited,
+    green_ranking,
+    make_run,
+    many_statements,
+    nasty_ranking,
+    ranked,
+    two_causes,
+)
 
 
 def results(ranking, **options):
     return json.loads(sbfl_fed.render(ranking, "sarif", **options))["runs"][0]["results"]
 
 
-@pytest.mark.skipif("SARIF_SCHEMA" not in os.environ, reason="set SARIF_SCHEMA to OASIS's sarif-schema-2.1.0.json")
-@pytest.mark.parametrize("make", [green_ranking, nasty_ranking, two_causes])
-def test_it_validates_against_the_standards_schema(make):
-    schema = json.loads(Path(os.environ["SARIF_SCHEMA"]).read_bytes())
-    jsonschema.validate(json.loads(sbfl_fed.render(make(), "sarif")), schema)
+def only(required=(), **properties):
+    """An object with no other properties, since SARIF forbids those that it does not define."""
+    return {"type": "object", "required": list(required), "properties": properties, "additionalProperties": False}
+
+
+def array(items):
+    return {"type": "array", "items": items}
+
+
+# SARIF 2.1.0's rules for each kind of object that the report uses.
+TEXT, LINE, BAG = {"type": "string"}, {"type": "integer", "minimum": 1}, {"type": "object"}
+LEVEL = {"enum": ["none", "note", "warning", "error"]}
+MESSAGE = only(["text"], text={"type": "string", "minLength": 1}, markdown=TEXT)
+URI_REFERENCE = {"type": "string", "pattern": r"^([A-Za-z0-9._~:/?#@!$&'()*+,;=-]|%[0-9A-F]{2})+$"}
+LOCATION = only(
+    physicalLocation=only(
+        ["artifactLocation"],
+        artifactLocation=only(uri=URI_REFERENCE, uriBaseId=TEXT),
+        region=only(["startLine"], startLine=LINE, endLine=LINE),
+    ),
+    logicalLocations=array(only(fullyQualifiedName=TEXT, kind=TEXT)),
+)
+RULE = only(
+    ["id"],
+    id=TEXT,
+    name=TEXT,
+    shortDescription=MESSAGE,
+    fullDescription=MESSAGE,
+    help=MESSAGE,
+    defaultConfiguration=only(level=LEVEL),
+    properties=only(tags=array(TEXT) | {"uniqueItems": True}),
+)
+RESULT = only(
+    ["message", "locations"],  # code scanning requires a location
+    ruleId=TEXT,
+    ruleIndex={"type": "integer", "minimum": -1},
+    level=LEVEL,
+    message=MESSAGE,
+    locations=array(LOCATION) | {"minItems": 1},
+    partialFingerprints={"type": "object", "additionalProperties": TEXT},
+    properties=BAG,
+)
+INVOCATION = only(
+    ["executionSuccessful"],
+    executionSuccessful={"type": "boolean"},
+    toolExecutionNotifications=array(only(["message"], level=LEVEL, message=MESSAGE)),
+)
+DRIVER = only(["name"], name=TEXT, version=TEXT, rules=array(RULE) | {"uniqueItems": True})
+RUN = only(
+    ["tool"], tool=only(["driver"], driver=DRIVER), invocations=array(INVOCATION), results=array(RESULT), properties=BAG
+)
+LOG = only(["version", "runs"], version={"const": "2.1.0"}, runs=array(RUN), **{"$schema": URI_REFERENCE})
+
+
+def without_any_file():
+    return sbfl_fed.rank(sbfl_fed.spectrum_from_lines({"a test of another tool": []}, ["a test of another tool"]))
+
+
+@pytest.mark.parametrize("make", [green_ranking, nasty_ranking, two_causes, edited, diagnosed, without_any_file])
+def test_it_follows_the_standards_rules(make):
+    jsonschema.validate(json.loads(sbfl_fed.render(make(), "sarif")), LOG)
+
+
+def test_a_cause_is_a_result_with_its_patch():
+    edit, _, data, proposal, *_ = results(diagnosed())
+    assert (edit["ruleId"], edit["level"], edit["properties"]) == ("fedrak/cause", "warning", {"patch": UNDO_PATCH})
+    assert data["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "rates.json"
+    assert proposal["ruleId"] == "fedrak/proposal"
 
 
 def test_it_has_what_code_scanning_requires():
@@ -32,7 +104,12 @@ def test_it_has_what_code_scanning_requires():
         for rule in rules
         for part in ("shortDescription", "fullDescription", "help")
     )
-    assert [result["ruleId"] for result in run["results"]] == ["fedrak/lead", "fedrak/suspect", "fedrak/suspect"]
+    assert [result["ruleId"] for result in run["results"]] == [
+        "fedrak/proposal",
+        "fedrak/lead",
+        "fedrak/suspect",
+        "fedrak/suspect",
+    ]
     for result in run["results"]:
         assert rules[result["ruleIndex"]]["id"] == result["ruleId"]
         uri = urlsplit(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"])
@@ -40,7 +117,7 @@ def test_it_has_what_code_scanning_requires():
 
 
 def test_users_text_makes_no_link_or_placeholder():
-    text = results(nasty_ranking())[1]["message"]["text"]
+    text = results(nasty_ranking())[2]["message"]["text"]
     assert r"\[a\](http://localhost) {{0}}" in text
     assert not re.search(r"(?<!\\)[\[\]]|\x1b", text)
 

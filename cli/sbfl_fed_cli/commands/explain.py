@@ -13,15 +13,17 @@ def explain(
     formula: Formula = None,
     tests: Tests = None,
     in_full: Annotated[bool, typer.Option("--all", help="List every signal and test, not only the first.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print all of it as JSON.")] = False,
     junit: Junit = None,
 ) -> None:
-    """Show why a statement ranks where it does, and its tests.
+    """Show why a statement ranks where it does, its values and its tests.
 
     \b
     Examples:
       fedrak explain shop/pricing.py:21
       fedrak explain pricing.py:21 --test test_coupons --all
+      fedrak explain shop/pricing.py:21 --json
     """
     with reviewing(inputs, junit, tests, formula=formula) as review:
-        text = review.explain(location, in_full)
+        text = review.explain(location, in_full=in_full, as_json=as_json)
     sys.stdout.write(text)

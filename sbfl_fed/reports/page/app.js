@@ -1,4 +1,4 @@
-// Ties the panes together, and handles the keyboard, the theme and links to a line.
+// Ties the panes together, and handles the keyboard and the theme.
 
 function showSummary() {
   const { failed, passed, ignored, reused } = data.tally;
@@ -10,7 +10,7 @@ function showSummary() {
       el("span.quiet", `formula ${data.formula}`),
     ].filter(Boolean),
   );
-  byId("notes").append(...data.notes.map((note) => el("p", note)));
+  byId("notes").append(...data.notes.map((note) => el("p", quoted(note))));
 }
 
 function switchTheme() {
@@ -20,93 +20,138 @@ function switchTheme() {
 }
 
 class App {
-  view = views[0];
-  level = LEVELS[0];
-  list = new SuspectList((place) => this.selectPlace(place));
-  source = new SourcePane((file, line, place) => this.select(file, line, place));
+  // All that the reader chose. `name` and `line` are missing while there is no line to show.
+  choices = {};
+  address = new Address(() => this.restore());
+  list = new SuspectList((place) => this.goTo(lineOf(place)));
+  source = new SourcePane((file, line) => this.choose({ name: data.files[file].name, line }, { sideways: false }));
 
   constructor() {
-    byId("groups").append(...views.map((view, index) => groupCard(view, index, (chosen) => this.rank({ view: views[chosen] }))));
-    const tab = (level) => el("button", { type: "button", onclick: () => this.rank({ level }) }, `${level[0].toUpperCase()}${level.slice(1)}s`);
-    byId("levels").append(...LEVELS.map(tab));
-    byId("filter").addEventListener("input", () => this.rank());
+    fill(byId("groups"), views.map((view, index) => causeCard(view, index, () => this.choose({ view }))));
+    fill(byId("levels"), LEVELS.map((level) => button(`${capitalized(level)}s`, () => this.choose({ level }))));
+    byId("filter").addEventListener("input", () => this.choose({ filter: byId("filter").value }, { gesture: "typing" }));
     for (const { title, place, evidence } of data.leads) {
-      const go = el("button", { type: "button", onclick: () => this.jump(place) }, `${title}: ${fileOf(place).name}:${places.line[place]}`);
-      byId("notes").append(el("p", go, evidence));
+      const view = () => (this.choices.view.rowOf(place) < 0 ? views[0] : this.choices.view);
+      const go = () => this.goTo({ view: view(), ...lineOf(place) });
+      byId("notes").append(el("p", button(`${title}: ${fileOf(place).name}:${places.line[place]}`, go), evidence));
     }
-    addEventListener("hashchange", () => this.openLink(location.hash));
-    const link = location.hash;
-    this.rank();
-    this.openLink(link);
-    matrixReady.then(() => this.select(...this.selection));
+    this.restore();
+    matrixReady.then(() => this.#showLine({ sideways: true }));
     byId("suspects").focus({ preventScroll: true, focusVisible: false });
   }
 
-  rank(change) {
-    Object.assign(this, change);
-    byId("groups").querySelectorAll("button").forEach((card, index) => (card.ariaPressed = views[index] === this.view));
-    [...byId("levels").children].forEach((tab, index) => (tab.ariaPressed = LEVELS[index] === this.level));
-    byId("groups").querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
-    this.list.fill(this.view, this.level, byId("filter").value);
-    this.list.chooseAt(0);
+  restore() {
+    this.#show(Address.read(), { sideways: true });
+    this.address.replace(this.choices);
   }
 
-  jump(place) {
-    if (this.view.rowOf(place) < 0) this.rank({ view: views[0] });
-    this.selectPlace(place);
+  // Change some choices. One that names no line selects the list's first.
+  choose(change, { gesture = "", sideways = true } = {}) {
+    this.#show({ ...this.choices, name: undefined, ...change }, { sideways });
+    this.address.push(this.choices, gesture);
   }
 
-  selectPlace(place) {
-    this.select(places.file[place], places.line[place], place);
+  // Choose a line from outside the source, which on a narrow screen is further down the page.
+  goTo(change) {
+    this.choose(change);
+    byId("viewer").scrollIntoView({ block: "nearest" });
   }
 
-  select(file, line, place) {
-    this.selection = [file, line, place];
-    this.source.show(this.view, file, line, place);
+  #show(choices, options) {
+    const before = this.choices;
+    const { view, level, filter } = choices;
+    if (view !== before.view) this.#showCause(view);
+    if (view !== before.view || level !== before.level || filter !== before.filter) {
+      [...byId("levels").children].forEach((tab, index) => (tab.ariaPressed = LEVELS[index] === level));
+      byId("filter").value = filter;
+      this.list.fill(view, level, filter);
+    }
+    const first = this.list.placeAt(0);
+    this.choices = choices.name || first === undefined ? choices : { ...choices, ...lineOf(first) };
+    this.#showLine(options);
+  }
+
+  #showCause(view) {
+    const cards = byId("groups").querySelectorAll("button");
+    cards.forEach((card, index) => (card.ariaPressed = views[index] === view));
+    const card = cards[views.indexOf(view)];
+    if (card) byId("groups").scrollTop = clamp(byId("groups").scrollTop, card.offsetTop + card.offsetHeight - byId("groups").clientHeight, card.offsetTop);
+    const go = {
+      toView: (other) => {
+        this.choose({ view: other });
+        byId("cause").focus(); // the button that had the focus is gone
+      },
+      toLine: (file, line) => this.goTo({ name: data.files[file].name, line }),
+    };
+    fill(byId("cause"), causePanel(view, go));
+    byId("cause").scrollTop = 0;
+    document.querySelector("main").classList.toggle("unranked", !view.total);
+  }
+
+  #showLine(options) {
+    const { view, name, line } = this.choices;
+    const file = fileNumbers.get(name);
+    const place = file === undefined ? undefined : view.placeAt(file, line);
+    const absence = this.#absence(file, place);
+    byId("viewer").hidden = Boolean(absence);
+    Object.assign(byId("nothing"), { hidden: !absence, textContent: absence });
+    if (!absence) this.source.show(view, file, line, place, options);
     this.list.follow(place);
-    byId("details").replaceChildren(...details(this.view, file, line, place));
-    // Safari refuses rapid changes of the address, as when a key is held down.
-    clearTimeout(this.linkTimer);
-    this.linkTimer = setTimeout(() => history.replaceState(null, "", linkTo(file, line)), 200);
+    fill(byId("details"), !absence && details(view, file, line, place));
   }
 
-  openLink(link) {
-    const line = Number(link.slice(link.lastIndexOf(":") + 1));
-    const file = data.files.findIndex((_, index) => linkTo(index, line) === link);
-    const place = placesByFile[file]?.find((each) => places.line[each] <= line && line <= places.end[each]);
-    if (place !== undefined) this.jump(place);
+  // Why there is no line to show; empty if there is one.
+  #absence(file, place) {
+    const { view, level, filter, name, line } = this.choices;
+    if (!name) return view.total ? `No suspect ${level} matches “${filter}”.` : "No line of your code is a suspect for these failures.";
+    if (file === undefined) return `${name}:${line} is not in this report, which holds only the files that have suspects.`;
+    const { length } = data.files[file].lines;
+    if (place === undefined && length && (line < 1 || line > length)) return `${name} had no line ${line} when the tests ran.`;
+    return "";
   }
 
   keys() {
-    const pane = document.activeElement === byId("source") ? this.source : this.list;
-    const move = (steps) => () => pane.chooseAt(pane.index + steps);
+    const { view, name } = this.choices;
+    const moveTo = (change) => change.line && this.choose(change, { gesture: "keys" });
+    const moveInList = (steps) => () => moveTo(lineOf(this.list.placeAt(this.list.index + steps)));
+    const moveInSource = (steps) => () => moveTo({ name, line: this.source.lineAfter(steps) });
+    const toSuspectLine = (direction) => () => byId("viewer").hidden || moveTo({ name, line: this.source.suspectLine(direction) });
+    const move = document.activeElement === byId("source") ? moveInSource : moveInList;
     const arrows = { ArrowDown: move(1), ArrowUp: move(-1), PageDown: move(10), PageUp: move(-10) };
     if (document.activeElement === byId("filter")) {
       return { ...arrows, Enter: () => byId("suspects").focus(), Escape: () => byId("suspects").focus() };
     }
+    const isReading = document.activeElement.closest("#details, #cause"); // there the arrows scroll
     return {
-      ...(byId("details").contains(document.activeElement) ? {} : { ...arrows, Home: move(-Infinity), End: move(Infinity) }),
-      ...Object.fromEntries(LEVELS.map((level, index) => [index + 1, () => this.rank({ level })])),
-      j: () => this.list.chooseAt(this.list.index + 1),
-      k: () => this.list.chooseAt(this.list.index - 1),
-      n: () => this.source.step(1),
-      p: () => this.source.step(-1),
-      g: () => this.rank({ view: views[(views.indexOf(this.view) + 1) % views.length] }),
-      c: () => byId("copy")?.click(),
+      ...(isReading ? {} : { ...arrows, Home: move(-Infinity), End: move(Infinity) }),
+      ...Object.fromEntries(LEVELS.map((level, index) => [index + 1, () => this.choose({ level })])),
+      j: moveInList(1),
+      k: moveInList(-1),
+      n: toSuspectLine(1),
+      p: toSuspectLine(-1),
+      g: () => this.choose({ view: views[(views.indexOf(view) + 1) % views.length] }),
+      c: copyRerunCommand,
       "/": () => byId("filter").select(),
     };
   }
 }
 
-const linkTo = (file, line) => `#${encodeURIComponent(data.files[file].name).replaceAll("%2F", "/")}:${line}`;
+const lineOf = (place) => ({ name: fileOf(place)?.name, line: places.line[place] });
+
+// That of the selected line if it has one, and otherwise the cause's.
+function copyRerunCommand() {
+  const copy = document.querySelector("#details .rerun button") ?? document.querySelector("#cause .rerun button");
+  copy?.closest("details")?.setAttribute("open", "");
+  copy?.click();
+}
 
 byId("plain").remove();
 byId("app").hidden = false;
 showSummary();
-const app = places.file.length ? new App() : null;
+const app = data.tally.failed ? new App() : null;
 if (!app) {
   document.querySelector("main").hidden = true;
-  Object.assign(byId("empty"), { hidden: false, textContent: data.tally.failed ? "There is nothing to rank." : data.green });
+  Object.assign(byId("empty"), { hidden: false, textContent: data.green });
 }
 const showHelp = () => byId("help").showModal();
 byId("theme").addEventListener("click", switchTheme);

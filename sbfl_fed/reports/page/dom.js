@@ -14,9 +14,13 @@ function el(selector, ...children) {
       else node.setAttribute(name, value);
     }
   }
-  node.append(...children.flat().filter(Boolean));
+  node.append(...present(children));
   return node;
 }
+
+// Children may be nested in arrays, and a falsy one is left out.
+const present = (children) => children.flat(Infinity).filter(Boolean);
+const fill = (node, ...children) => node.replaceChildren(...present(children));
 
 const counted = (count) => count.toLocaleString("en");
 const plural = (count, noun) => `${counted(count)} ${noun}${count === 1 ? "" : "s"}`;

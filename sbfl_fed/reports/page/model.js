@@ -3,8 +3,13 @@
 const data = JSON.parse(byId("data").textContent);
 const places = data.places;
 
+const LEVELS = ["statement", "function", "file"];
+
+const fileNumbers = new Map(data.files.map((file, number) => [file.name, number]));
 const fileOf = (place) => data.files[places.file[place]];
 const functionOf = (place) => data.texts[places.function[place]];
+// A getter and its setter share a name, so the line on which a function starts tells them apart.
+const functionKey = (place) => `${places.file[place]} ${places.functionLine[place]} ${places.function[place]}`;
 const codeOf = (place) => fileOf(place).lines.slice(places.line[place] - 1, places.end[place]).map((text) => text.trim()).join(" ");
 const isTied = (rows, row) => rows.rank[row] === rows.rank[row - 1] || rows.rank[row] === rows.rank[row + 1];
 const rankLabel = (rows, row) => rows.rank[row] + (isTied(rows, row) ? "=" : "");
@@ -18,7 +23,7 @@ function splitTest(test) {
 const placesByFile = data.files.map(() => []);
 places.file.forEach((file, place) => placesByFile[file].push(place));
 
-// The ranking for all failures, or for one group of them.
+// The ranking for all failures, or for those of one cause.
 class View {
   #rows;
 
@@ -36,7 +41,21 @@ class View {
     return this.#rows[place] ?? -1;
   }
 
-  // Only statements have calibrated chances.
+  // The best ranked statement that holds a line, if any does.
+  placeAt(file, line) {
+    const holding = placesByFile[file].filter((place) => places.line[place] <= line && line <= places.end[place] && this.rowOf(place) >= 0);
+    return holding.sort((a, b) => this.rowOf(a) - this.rowOf(b))[0];
+  }
+
+  // What the traces of this view's causes saw on some lines of a file, as [trace, values].
+  valuesAt(file, first, last) {
+    const traces = (this.cause ? [this] : views.slice(1)).map((view) => view.cause.trace).filter(Boolean);
+    const isHere = (value) => value.file === data.files[file].name && first <= value.line && value.line <= last;
+    const seen = (trace) => (trace.values.some(isHere) ? trace.values : trace.chain).filter(isHere);
+    return traces.map((trace) => [trace, seen(trace)]).filter(([, values]) => values.length);
+  }
+
+  // A percentage only where the chance is calibrated.
   figure(rows, row) {
     const value = rows.value[row];
     if (!rows.calibrated) return value > 0 && value < 0.0005 ? "<0.001" : value.toFixed(3);
