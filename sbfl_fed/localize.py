@@ -39,12 +39,12 @@ def rank_run(run: Run, formula: str = "fedrak", tests: Collection[str] = (), wei
     findings = run.findings
     return ranking._replace(
         tally=_tally(run, recording.results),
-        notes=[*ranking.notes, *notes_on_run(run, recording.results)],
+        notes=[*ranking.notes, *notes_on_run(run, recording.results), *findings.notes],
         source_lines=lambda file: [] if file in run.withheld else split_lines(run.sources.get(file, b"")),
         leads=findings.mutation.leads,
         baseline=run.changed_since,
         hunks=run.hunks,
-        reran=any((findings.conclusions, findings.traces, findings.mutation.mutants, findings.answers)),
+        reran=any((findings.conclusions, findings.traces, findings.mutation.mutants, findings.answers, findings.notes)),
     )
 
 

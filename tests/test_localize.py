@@ -220,6 +220,11 @@ def test_an_answer_heads_its_group_in_its_own_order_and_brings_its_proposal():
     assert (member.proposal, member.trace, ship.proposal, ship.trace) == (answer.proposal, None, None, trace)
 
 
+def test_notes_on_the_reruns_are_shown():
+    ranking = concluded(CODE.run(ONE, PASSING), notes=("The budget ran out.",))
+    assert ranking.reran and ranking.notes == ["The budget ran out."]
+
+
 def test_what_was_not_recorded_is_said_and_gets_no_percentage():
     details = {test: {"unrecorded": "crashed its process"} for test in (MEMBER, "u.py::test_dies")}
     ranking = rank_run(CODE.run({**ONE, "u.py::test_dies": ""}, PASSING, details))

@@ -9,7 +9,7 @@ from made_runs import Code
 from sbfl_fed.localize import rank_run
 from sbfl_fed.ranking.contrast import Contrast
 from sbfl_fed.ranking.signals import NAMES, measure_signals
-from sbfl_fed.ranking.weights import load_weights
+from sbfl_fed.ranking.weights import Weights, load_weights
 from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.mutation_log import Effect, MutantResult, MutationLog, Sample
 from sbfl_fed.runs.run import Failure, Step
@@ -342,6 +342,19 @@ def test_every_signal_is_tested_here_and_has_a_weight():
     shipped = load_weights()
     tested = [*MATCHES, *(signal for signals in VALUES.values() for signal, values in signals.items() if values)]
     assert sorted(tested) == sorted(NAMES) == sorted({*shipped.signals, *shipped.deep})
+
+
+def test_a_function_is_said_to_be_rarely_called_only_if_it_is():
+    code = Code({"m.py": "def f():\n    g()  # rare\ndef g():\n    return 1  # usual\n"})
+
+    def is_said(callers):
+        passing = {f"t.py::test_{number}": "usual rare" if number < callers else "usual" for number in range(100)}
+        [rare] = rank_run(
+            code.run({TEST: "rare usual"}, passing), weights=Weights({"function_entry": 50})
+        ).suspects.top(1)
+        return "few passing tests call its function" in rare.reasons
+
+    assert is_said(5) and not is_said(40)
 
 
 def test_a_word_that_is_merely_the_functions_name_is_no_reason():

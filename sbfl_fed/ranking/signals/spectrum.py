@@ -10,6 +10,8 @@ from sbfl_fed.ranking.signals.signal import Measure, Signal
 from sbfl_fed.ranking.suspects import numbered
 from sbfl_fed.spectra.spectrum import Values
 
+FEW_PASSING = 0.25  # as a share of the passing tests
+
 
 def _failing_functions(evidence: Evidence) -> set[str]:
     """Ids without their parameters."""
@@ -56,6 +58,14 @@ def function_entry(evidence: Evidence) -> Values:
     return log_ochiai(-evidence.function_max(-evidence.ochiai))
 
 
+def _passing_callers(evidence: Evidence) -> Values:
+    return evidence.function_max(evidence.counts.passed)
+
+
+def _is_rarely_called(evidence: Evidence, position: int) -> bool:
+    return bool(evidence.shared(_passing_callers)[position] < FEW_PASSING * evidence.counts.total_passed)
+
+
 def _from_counts(name: str, measure: Measure, words: str) -> Signal:
     """Make a signal that works on any spectrum. It is never a reason, since the report gives the counts."""
     return Signal(name, measure, words, needs_source=False, is_reason=False)
@@ -73,5 +83,5 @@ SIGNALS = [
         "missed_by_siblings", missed_by_siblings, "passing cases of the same test do not run it", needs_source=False
     ),
     Signal("small_tie", small_tie, "few statements run in exactly the same tests", is_reason=False),
-    Signal("function_entry", function_entry, "few passing tests call its function"),
+    Signal("function_entry", function_entry, "few passing tests call its function", is_reason=_is_rarely_called),
 ]

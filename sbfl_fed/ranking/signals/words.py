@@ -22,6 +22,7 @@ MAX_TEST_NAMES = 3000  # enough to tell which words are common
 MAX_TEXT = 3000
 BLOCK_LINES = 5
 MAX_MESSAGE_READ = 300
+COMMONPLACE = words_in("error exception None value result name type str string int float bool list dict tuple set")
 # What pytest itself writes around the values of a failed assertion. Much of it depends on -v.
 PYTEST_PHRASES = re.compile(
     r"(?:\.\.\.Full output truncated|Full diff:|Use -v|Strings contain only whitespace|Both sets are equal"
@@ -163,9 +164,9 @@ def _matching(name: str, query: Query, bags_of: Callable[[Evidence], Bags], subj
         return [bags.spelt[word] for word in sorted(same, key=relevances.item, reverse=True)]
 
     def is_reason(evidence: Evidence, position: int) -> bool:
-        """That a test names the function which it calls is no news."""
+        """Whether the shared word says something: a test is bound to name the function that it calls."""
         stems = shared_stems(evidence, position)
-        return bool(stems) and stems[0] not in words_in(evidence.places[position].function)
+        return bool(stems) and stems[0] not in COMMONPLACE | words_in(evidence.places[position].function)
 
     def describe(evidence: Evidence, position: int) -> str:
         stems = shared_stems(evidence, position)
