@@ -291,7 +291,11 @@ def polluters(project: Project, count: int) -> Plan:
             (f"{name} = []", f"{{key!r}} in {name}", f"module.{name}.append({{key!r}})"),
             (f"class {name}:\n    pass", f"hasattr({name}, {{key!r}})", f"module.{name}.{{key}} = 1"),
             ("import os as _os", "{key!r} in _os.environ", "module._os.environ[{key!r}] = '1'"),
-            ("import logging as _logging", "_logging.getLogger({key!r}).level", "module._logging.getLogger({key!r}).setLevel(10)"),
+            (
+                "import logging as _logging",
+                "_logging.getLogger({key!r}).level",
+                "module._logging.getLogger({key!r}).setLevel(10)",
+            ),
         ]
     )
     condition, getter = " and ".join(is_polluted.format(key=key) for key in keys), f"_{project.name()}"

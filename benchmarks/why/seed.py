@@ -23,6 +23,7 @@ from benchmarks.why.workspace import Workspace, install_tools
 from sbfl_fed.project.state import State
 from sbfl_fed.runs.archive import load_run
 from sbfl_fed.runs.hits import line_range
+from sbfl_fed.source.alignment import align
 
 QUICK = "parse-01 h11-06 isodate-01 schema-01 voluptuous-01 pathspec-09 funcy-01 pyjwt-12 autoflake-03 prettytable-10"
 HARMLESS = range(4, 13)  # edits beside each cause
@@ -110,7 +111,9 @@ class Seeder:
         while size:
             sample = self.chance.sample(pool, size)
             self._check_out()
-            self._write([*project.baseline.rewrites, *(each for edit in sample for each in edit)], project.baseline.files)
+            self._write(
+                [*project.baseline.rewrites, *(each for edit in sample for each in edit)], project.baseline.files
+            )
             if not self.space.pytest("-x", *self.tests).status:
                 return sample
             size = size * 2 // 3
@@ -182,10 +185,10 @@ class Seeder:
             "project": self.bug["project"],
             "kind": plan.kind,
             "baseline": baseline,
-            "failing": failing,
-            "faulty": _faulty_lines(plan, rewrites) if plan.kind in ("edit", "code") else [],
+            "tests": failing,
+            **_fault(plan, rewrites, self.project.texts),
             "after": list(plan.after),
-            "tests": tests,
+            "paths": tests,
             "workspace": space._asdict() | {"folder": str(space.folder)},
         }
 
@@ -202,14 +205,16 @@ class Seeder:
         return []
 
 
-def _faulty_lines(plan: Plan, rewrites: list[Rewrite]) -> list[tuple[str, int, int]]:
-    """As file, first line and last line. A real bug is its whole function, and a deletion is its two neighbours."""
-    spans = []
-    for each in plan.change.rewrites:
-        first = moved(each.file, each.first, [other for other in rewrites if other is not each])
-        count = each.text.count("\n")
-        spans.append((each.file, first, first + count - 1) if count else (each.file, first - 1, first))
-    return spans + [(file, 1, 1) for file in plan.change.files]
+def _fault(plan: Plan, rewrites: list[Rewrite], texts: Mapping[str, str]) -> dict[str, Any]:
+    """The file of an edit or old bug, and the first and last line of each part. A deletion is its two neighbours."""
+    if plan.kind not in ("edit", "code"):
+        return {}
+    file, spans = plan.change.rewrites[0].file, []
+    for each in (each for each in plan.change.rewrites if each.file == file):
+        start = moved(file, each.first, [other for other in rewrites if other is not each])
+        for _, new in align(texts[file].splitlines()[each.first - 1 : each.last], each.text.splitlines()):
+            spans.append((start + new[0], start + new[-1]) if new else (start + new.start - 1, start + new.start))
+    return {"file": file, "faulty": spans}
 
 
 def _clash(some: list[Rewrite], others: list[Rewrite], *, touching: bool = True) -> bool:
@@ -219,7 +224,9 @@ def _clash(some: list[Rewrite], others: list[Rewrite], *, touching: bool = True)
 
 
 def _python_files(tree: Path, paths: list[str]) -> list[str]:
-    found = (file for path in paths for file in ((tree / path).rglob("*.py") if (tree / path).is_dir() else [tree / path]))
+    found = (
+        file for path in paths for file in ((tree / path).rglob("*.py") if (tree / path).is_dir() else [tree / path])
+    )
     return sorted(file.relative_to(tree).as_posix() for file in found)
 
 
@@ -241,7 +248,7 @@ def main() -> None:
                 args.runs.mkdir(parents=True, exist_ok=True)
                 shutil.copy(State(kept / "tree").last_run, args.runs / f"{truth['id']}.zip")
                 shutil.copy(kept.with_suffix(".json"), args.runs)
-            print(truth["id"], truth["kind"], truth["recipe"], truth["baseline"], len(truth["failing"]), flush=True)
+            print(truth["id"], truth["kind"], truth["recipe"], truth["baseline"], len(truth["tests"]), flush=True)
 
 
 if __name__ == "__main__":

@@ -58,24 +58,28 @@ class Workspace(NamedTuple):
                 path.write_text(text)
 
     def git(self, *arguments: str, text: str = "") -> bool:
-        return not subprocess.run([*GIT, *arguments], cwd=self.tree, input=text.encode(), capture_output=True).returncode
+        return not subprocess.run(
+            [*GIT, *arguments], cwd=self.tree, input=text.encode(), capture_output=True
+        ).returncode
 
     def commit(self) -> None:
         self.git("add", "-A")
         self.git("commit", "-qm", "Work")
+
+    def environment(self) -> dict[str, str]:
+        path = os.pathsep.join(self.import_path)
+        return {**FIXED, **ONE_THREAD, "HOME": str(self.folder), "PYTHONPATH": path, **self.variables}
 
     def pytest(self, *arguments: str, timeout: float = 60) -> Finished:
         return self.run("pytest", *self.options, "-q", "--tb=line", *arguments, timeout=timeout)
 
     def run(self, module: str, *arguments: str, timeout: float = 60) -> Finished:
         """Run `python -m module` in the tree."""
-        path = os.pathsep.join(self.import_path)
-        variables = {**FIXED, **ONE_THREAD, "HOME": str(self.folder), "PYTHONPATH": path, **self.variables}
         started, cpu = time.monotonic(), _children_cpu()
         process = subprocess.Popen(
             [self.python, "-m", module, *arguments],
             cwd=self.tree,
-            env=variables,
+            env=self.environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
