@@ -5,8 +5,15 @@ import random
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-NOUNS = ["margin", "batch", "layout", "profile", "window", "policy", "marker", "scope", "level", "style", "quota", "region", "bucket", "mode", "spacing", "tier", "weight", "origin", "variant", "preset", "channel", "stride", "anchor", "flavour", "ceiling", "pattern", "dialect", "offset", "grade", "cutoff"]
-QUALIFIERS = ["default", "base", "local", "active", "shared", "initial", "outer", "current", "primary", "standard", "minor", "custom", "plain", "main"]
+NOUNS = (
+    "margin", "batch", "layout", "profile", "window", "policy", "marker", "scope", "level", "style", "quota",
+    "region", "bucket", "mode", "spacing", "tier", "weight", "origin", "variant", "preset", "channel", "stride",
+    "anchor", "flavour", "ceiling", "pattern", "dialect", "offset", "grade", "cutoff",
+)  # fmt: skip
+QUALIFIERS = (
+    "default", "base", "local", "active", "shared", "initial", "outer", "current", "primary", "standard", "minor",
+    "custom", "plain", "main",
+)  # fmt: skip
 
 
 class Rewrite(NamedTuple):

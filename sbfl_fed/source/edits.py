@@ -36,9 +36,6 @@ class Comparison(NamedTuple):
         yield from zip(self.old.statements[old:], self.new.statements[new:], strict=True)
 
 
-Edit, Hunk = Comparison, Replacement  # until their last users have moved to the new names
-
-
 @lru_cache(maxsize=64)
 def compare(old_source: bytes, new_source: bytes) -> Comparison:
     """Find the statements that differ. Text settles most of them cheaply, and the rest are compared as syntax."""

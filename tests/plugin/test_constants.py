@@ -132,3 +132,9 @@ def test_a_test_reads_only_what_it_got_as_far_as(project):
     """
     run = project.write({"settings.py": settings, "test_it.py": tests}).run()
     assert run.spectrum == {project.place("early"): (1, 0), project.place("loop"): (1, 0)}
+
+
+def test_a_name_that_is_set_and_read_everywhere_is_not_followed(project):
+    source = "x = 0\n" + "x += 1\n" * 1000 + "def total():\n    y = 0\n" + "    y += x\n" * 250 + "    return y\n"
+    run = project.write({"sums.py": source, "test_it.py": "import sums\ndef test_it(): assert not sums.total()"}).run()
+    assert {row["function"] for row in run.statements} == {"total"}
