@@ -5,17 +5,22 @@ A green run must stay cheap, so whatever needs NumPy is imported when it is firs
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from sbfl_fed.progress import Status, silent
 from sbfl_fed.project.settings import Settings
 from sbfl_fed.project.state import State
+from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.history import History, WasDue
 from sbfl_fed.runs.run import Run
 from sbfl_fed.runtime import ready_for_numpy
 
 if TYPE_CHECKING:
+    from sbfl_fed.experiments.options import Options
+    from sbfl_fed.rerun.budget import Budget
+    from sbfl_fed.rerun.connection import Connection
     from sbfl_fed.results import Ranking
     from sbfl_fed.spectra.importers.loaded import Loaded
 
@@ -25,10 +30,10 @@ def conclude(
     state: State,
     settings: Settings,
     was_due: WasDue,
-    experiment: Callable[[Run], Run] | None = None,
+    add_findings: Callable[[Run], Run] | None = None,
     status: Status = silent,
 ) -> Run:
-    """Relate a fresh run to earlier ones, experiment on it if asked, save it, and learn from any fix."""
+    """Relate a fresh run to earlier ones, save it, learn from any fix, and experiment on it if asked."""
     if not any(result.outcome in ("passed", "failed") for result in run.results):
         return run
     history = History(state)
@@ -36,13 +41,38 @@ def conclude(
         status("saving the run...")
     unfixed = history.unfixed_run()
     run = history.relate(run, was_due, settings.since)
-    if experiment and run.failing:
-        run = experiment(run)
     try:
         history.save(run)
-        return _learn_from_fix(unfixed, run, state) if unfixed else run
+        run = _learn_from_fixes(unfixed, run, state) if unfixed else run
     except OSError as error:
-        return run.noted(f"This run was not saved in {state.folder}: {error.strerror}.")
+        run = run.noted(f"This run was not saved in {state.folder}: {error.strerror}.")
+    return _keep_findings(add_findings(run), state) if add_findings and run.failing else run
+
+
+def why(state: State, options: Options, budget: Budget, status: Status = silent) -> Loaded:
+    """Experiment on the project's last red run, unless the project has moved on since."""
+    from sbfl_fed.experiments.staleness import obstacle_to_reruns
+    from sbfl_fed.spectra.importers.inputs import read_inputs
+
+    loaded = read_inputs([], [], state.root)
+    if not isinstance(run := loaded.data, Run) or not run.failing:
+        return loaded
+    if obstacle := obstacle_to_reruns(run, state):
+        return loaded._replace(data=run._replace(findings=Findings(notes=(obstacle,))))
+    return loaded._replace(data=_keep_findings(experiment(run, state, options, budget, status), state))
+
+
+def experiment(
+    run: Run, state: State, options: Options, budget: Budget, status: Status, finished: Sequence[Connection] = ()
+) -> Run:
+    """Rerun a red run's failing tests, and return it with what that showed."""
+    from sbfl_fed.experiments.table import run_experiments
+    from sbfl_fed.spectra.importers.loaded import Loaded
+
+    def rank(so_far: Run) -> Ranking:
+        return diagnose(Loaded(so_far, state.root), "fedrak")
+
+    return run_experiments(run, state, options, budget, rank, status, finished)
 
 
 def diagnose(loaded: Loaded, formula: str, tests: Collection[str] = ()) -> Ranking:
@@ -56,15 +86,22 @@ def diagnose(loaded: Loaded, formula: str, tests: Collection[str] = ()) -> Ranki
     return ranking._replace(notes=[*ranking.notes, *notes])
 
 
-def _learn_from_fix(red: Run, run: Run, state: State) -> Run:
-    from sbfl_fed.runs.fixes import find_fix
+def _keep_findings(red: Run, state: State) -> Run:
+    history = History(state)
+    with suppress(OSError):  # they are still reported
+        history.save_findings(red)
+    return history.conceal(red)
 
-    if fix := find_fix(red, run):
+
+def _learn_from_fixes(red: Run, run: Run, state: State) -> Run:
+    from sbfl_fed.runs.fixes import find_fixes
+
+    for fix in find_fixes(red, run, state.root):
         with ready_for_numpy():
             from sbfl_fed.tuning.labelling import learn_from_fix
 
             if learn_from_fix(state, red, fix):
                 file, line = min(fix.statements)
                 remedy = "If the fault was elsewhere, use `fedrak confirm`."
-                return run.noted(f"Learned from the fix at {file}:{line}. {remedy}")
+                run = run.noted(f"Learned from the fix at {file}:{line}. {remedy}")
     return run

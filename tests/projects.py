@@ -8,6 +8,7 @@ import sys
 import textwrap
 
 NATIVE_RECORDER = "monitoring" if sys.version_info >= (3, 12) else "probes"
+NOT_INHERITED = ("PYTEST_", "COV", "FORCE_COLOR", "GITHUB_", "GITLAB_CI", "FEDRAK_ASK")
 
 CALC = """
 def add(a, b):
@@ -115,7 +116,7 @@ class Project:
         report = self.root.parent / f"{self.root.name}-report.json"
         report.unlink(missing_ok=True)
         loaded = [word for plugin in ("fedrak", *plugins) for word in ("-p", plugin)]
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "COV", "FORCE_COLOR"))}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         fixed = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "80", "PYTHONUTF8": "1"}
         process = subprocess.run(
             [sys.executable, *launcher, *loaded, *(str(word).replace("REPORT", str(report)) for word in arguments)],

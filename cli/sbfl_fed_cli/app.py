@@ -13,7 +13,7 @@ from sbfl_fed_cli import commands
 
 # Commands import what is slow inside their function, so that `--help` stays instant.
 COMMANDS = (
-    *("rank", "explain", "confirm", "tune"),
+    *("why", "rank", "explain", "confirm", "tune"),
     *("metrics", "train", "predict", "evaluate"),
     *("serve", "invite", "members", "join"),
 )
@@ -21,7 +21,8 @@ COMMANDS = (
 EXAMPLES = """\b
 Examples:
   pytest --fedrak                     record the tests and rank the suspects
-  fedrak rank --by function           the last run again, by function
+  fedrak why                          prove the cause by rerunning
+  fedrak rank --by statement          the last run again, line by line
   fedrak explain shop/pricing.py:42   why this line stands where it does
   fedrak predict .                    which modules will break next
 """

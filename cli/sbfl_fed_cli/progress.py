@@ -1,11 +1,12 @@
 """The progress bar of every slow command. It shows on a terminal only."""
 
+import shutil
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sbfl_fed.progress import Progress, unreported
+from sbfl_fed.progress import Progress, Status, silent, unreported
 from sbfl_fed.wording import printable
 
 PATIENCE_SECONDS = 0.7
@@ -28,6 +29,23 @@ def progress_bar(stage: str) -> Iterator[Progress]:
     with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(printable(stage), total=None)
         yield lambda stage, done, total: bar.update(task, description=printable(stage), completed=done, total=total)
+
+
+@contextmanager
+def status_line() -> Iterator[Status]:
+    """A line that is redrawn on a terminal, for work that is bounded by time and not by steps."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    width = shutil.get_terminal_size().columns - 1
+
+    def draw(text: str) -> None:
+        print(f"\r{text[:width].ljust(width)}\r", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield lambda doing: draw(f"fedrak: {printable(doing)} (Ctrl-C stops)")
+    finally:
+        draw("")
 
 
 @contextmanager

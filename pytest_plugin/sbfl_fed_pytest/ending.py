@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
@@ -15,14 +15,21 @@ from sbfl_fed.project.settings import Settings
 from sbfl_fed.project.state import State
 from sbfl_fed.reports.console import Console
 from sbfl_fed.reports.formats import Request
-from sbfl_fed.runs.history import WasDue
+from sbfl_fed.runs.history import FIRST_ENVIRONMENT, WasDue
 from sbfl_fed.runs.run import Run
+from sbfl_fed_pytest.consent import consent_of
 from sbfl_fed_pytest.guard import Guard
 from sbfl_fed_pytest.invocation import invocation_of
 from sbfl_fed_pytest.outcomes import Outcomes
 from sbfl_fed_pytest.selection import Selection
 from sbfl_fed_pytest.status import StatusLine
 from sbfl_fed_pytest.summary import Summary
+from sbfl_fed_pytest.termination import Termination
+
+if TYPE_CHECKING:
+    from sbfl_fed_pytest.deep import Deep
+
+DRIVER = "fedrak-driver"  # the plugin that steers a rerun, in which there are no further reruns and no reports
 
 
 class Recorded(NamedTuple):
@@ -38,6 +45,9 @@ class Ending:
         self._config, self._guard = config, guard
         self._session: pytest.Session | None = None
         self._recorded: Recorded | None = None
+        self._deep: Deep | None = None
+        self._consent = consent_of(config, FIRST_ENVIRONMENT)
+        self._termination = Termination(self._save_before_termination)
         self._pid = os.getpid()
         self._interrupted = self._ended = False
 
@@ -45,13 +55,23 @@ class Ending:
         """Take the project's settings, once they have been read without error."""
         self._layout, self._settings = layout, settings
         self._summary = Summary(layout, settings, requests)
+        if (settings.deep or any(self._consent)) and not self._config.pluginmanager.has_plugin(DRIVER):
+            from sbfl_fed.experiments.options import Options
+            from sbfl_fed_pytest.deep import Deep
+
+            self._deep = Deep(State(layout.root), Options(settings.budget, *self._consent), FIRST_ENVIRONMENT)
 
     def expect(self, recorded: Recorded) -> None:
         self._recorded = recorded
+        self._termination.install()
+        self._config.add_cleanup(self._termination.remove)
 
     def report_early(self, run: Run) -> None:
         """Report a run that failed before pytest had a terminal."""
-        print(self._diagnose(run, lambda test: False, self._console(sys.stderr), StatusLine()), file=sys.stderr)
+        print(
+            self._diagnose(run, lambda test: False, self._console(sys.stderr), StatusLine(), may_rerun=True),
+            file=sys.stderr,
+        )
 
     def pytest_keyboard_interrupt(self) -> None:
         self._interrupted = True
@@ -81,47 +101,48 @@ class Ending:
         if self._ended or self._session is None or os.getpid() != self._pid:
             return
         self._ended = True
+        self._termination.remove()
         console, text = self._console(sys.stdout, self._reporter), ""
         if self._recorded:
             self._recorded.stop()
             with self._guard:
                 if not self._guard.problem and not _runs_no_tests(self._config):
-                    text = self._finish(self._session, self._recorded, console)
+                    text = self._finish(self._recorded, console)
         if self._guard.problem:
             text = console.render([[(f"fedrak: cannot rank: {self._guard.problem}", "")]])
         self._print(text)
+        if self._deep:
+            self._deep.pass_on_signals()
 
-    def _finish(self, session: pytest.Session, recorded: Recorded, console: Console) -> str:
+    def _save_before_termination(self) -> None:
+        """Keep the tests that have run, and remove the recorder's files. There may be no time for more."""
+        if self._recorded and not self._guard.problem:
+            with self._guard:
+                self._recorded.stop()
+                run = self._recorded.outcomes.finish()._replace(invocation=invocation_of(self._config))
+                conclude(run, State(self._layout.root), self._settings, self._recorded.selection.was_due())
+
+    def _finish(self, recorded: Recorded, console: Console) -> str:
         outcomes, status = recorded.outcomes, StatusLine(self._reporter)
-        stopped = self._interrupted or bool(session.shouldstop or session.shouldfail)
-        was_due = recorded.selection.was_due(stopped or outcomes.collection_failed)
+        was_due = recorded.selection.was_due()
         # pytest reports errors at collection as an interruption too.
         stopped_by_user = self._interrupted and not outcomes.collection_failed
-        experiment = None
-        if self._settings.deep and not stopped_by_user:
-            from sbfl_fed_pytest.deep.deepen import deepen
-
-            experiment = partial(deepen, session, self._layout, self._settings, status)
         try:
-            return self._diagnose(outcomes.finish(), was_due, console, status, experiment)
+            return self._diagnose(outcomes.finish(), was_due, console, status, may_rerun=not stopped_by_user)
         except KeyboardInterrupt:
             self._guard.problem = "interrupted."
             return ""
         finally:
             status.clear()
 
-    def _diagnose(
-        self,
-        run: Run,
-        was_due: WasDue,
-        console: Console,
-        status: StatusLine,
-        experiment: Callable[[Run], Run] | None = None,
-    ) -> str:
+    def _diagnose(self, run: Run, was_due: WasDue, console: Console, status: StatusLine, *, may_rerun: bool) -> str:
         run = run._replace(invocation=invocation_of(self._config))
+        experiment = partial(self._deep.experiment, self._session, status) if self._deep and may_rerun else None
         with warnings.catch_warnings(action="ignore"):
             run = conclude(run, State(self._layout.root), self._settings, was_due, experiment, status.show)
             status.clear()
+            if self._config.pluginmanager.has_plugin(DRIVER):
+                return ""
             return self._summary.report(run, console, status.show)
 
     def _print(self, text: str) -> None:
@@ -136,7 +157,7 @@ class Ending:
         if reporter:
             writer = self._config.get_terminal_writer()
             console = console._replace(width=writer.fullwidth - (sys.platform == "win32"), colour=writer.hasmarkup)
-        return console.seen_from(self._config.invocation_params.dir, self._config.rootpath)
+        return console
 
 
 def _runs_no_tests(config: pytest.Config) -> bool:

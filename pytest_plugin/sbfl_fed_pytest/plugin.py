@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sbfl_fed_pytest.session import Session
 
 SESSION = pytest.StashKey["Session"]()
+STARTING_OPTIONS = ("fedrak", "fedrak_deep", "fedrak_report", "fedrak_unconfined", "fedrak_ask")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -30,8 +31,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="REF",
         help="Treat changes since this git ref as recent. Default: since the last green run, else uncommitted ones.",
     )
-    add("--fedrak-deep", action="store_true", default=None, help="After the run, probe the top suspects with mutants.")
-    add("--fedrak-budget", type=float, metavar="SECONDS", help="Time allowed for probing. Default: 10.")
+    add("--fedrak-deep", action="store_true", default=None, help="After a red run, find the cause by rerunning.")
+    add("--fedrak-budget", type=float, metavar="SECONDS", help="Time allowed for reruns. Default: 10.")
+    add(
+        "--fedrak-unconfined",
+        action="store_true",
+        help="Let reruns of your own code reach your database and services. Implies --fedrak-deep.",
+    )
+    add(
+        "--fedrak-ask",
+        metavar="COMMAND",
+        help="Consult your language model through this command. Implies --fedrak-deep. Default: $FEDRAK_ASK.",
+    )
     add(
         "--fedrak-report",
         action="append",
@@ -57,7 +68,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _session(config: pytest.Config, options: Namespace) -> "Session | None":
-    asked = any(getattr(options, name, None) for name in ("fedrak", "fedrak_deep", "fedrak_report"))
+    asked = any(getattr(options, name, None) for name in STARTING_OPTIONS)
     if asked and SESSION not in config.stash:
         from sbfl_fed_pytest.session import Session
 

@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import pytest
-
 from sbfl_fed.rerun.confinement.kernel import landlock_version
 
 SCRIPT = """

@@ -1,1 +1,1 @@
-"""Mutants of a project's statements, and probing suspects with them."""
+"""Mutants of a project's statements, and telling suspects apart by what their mutants do to the tests."""

@@ -1,42 +1,17 @@
 """Compares how a test fails under a mutant with how it fails without one."""
 
-import re
 from collections import Counter
 from itertools import takewhile
 from operator import eq
-from typing import NamedTuple
 
+from sbfl_fed.rerun.messages import Observation
 from sbfl_fed.runs.mutation_log import Effect
 
-ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|\b\d{10,}(\.\d+)?")
 ASSERTIONS = ("AssertionError", "DocTestFailure", "MultipleDoctestFailures")
 
 
-class Sighting(NamedTuple):
-    """How one run of a test ended. It passed if there is no `exception`."""
-
-    exception: str = ""
-    line: int = 0  # where the test function stood
-    message: str = ""
-    compared: tuple[str, ...] = ()  # both sides of the comparison that failed
-    seconds: float = 0.0  # of processor time
-    lost: bool = False  # it ran out of time or memory
-    refused: str = ""  # what the sandbox did not let it do
-
-    @property
-    def details(self) -> tuple[str, ...]:
-        return self.compared or (self.message,)
-
-
-def steady(text: str, folder: str) -> str:
-    """Without what differs from run to run: addresses, timestamps and temporary paths."""
-    if folder in text:
-        text = re.sub(re.escape(folder) + r"([\\/]+pytest)?[\\/]+[\w.-]+", "", text)
-    return ADDRESS.sub("", text)
-
-
-def effect_on(before: Sighting, after: Sighting, *, detailed: bool = True) -> Effect:
-    """Only the place and the class of the failure count unless `detailed`."""
+def effect_on(before: Observation, after: Observation, *, detailed: bool = True) -> Effect:
+    """Classify how a mutant changed a failure. Only the place and the exception count unless `detailed`."""
     if after.lost:
         return Effect.LOST
     if not after.exception:

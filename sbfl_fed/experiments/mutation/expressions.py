@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from sbfl_fed.experiments.mutation.sites import Edit, Site
+from sbfl_fed.experiments.mutation.sites import Rewrite, Site
 
 COMPARISONS: dict[type, tuple[type, ...]] = {
     ast.Lt: (ast.LtE, ast.Gt),
@@ -43,7 +43,7 @@ SIBLINGS = {
 }
 
 
-def conditions(site: Site) -> Iterator[Edit]:
+def conditions(site: Site) -> Iterator[Rewrite]:
     """Force a condition to be true or false."""
     for test in site.tests:
         if not isinstance(test, ast.Constant):
@@ -52,7 +52,7 @@ def conditions(site: Site) -> Iterator[Edit]:
                 yield site.replace(test, "True")
 
 
-def logic(site: Site) -> Iterator[Edit]:
+def logic(site: Site) -> Iterator[Rewrite]:
     """Drop a clause or a `not`, swap `and` with `or`, or confuse None with emptiness."""
     clauses = [*site.tests]
     for node in site.find(ast.BoolOp):
@@ -76,7 +76,7 @@ def logic(site: Site) -> Iterator[Edit]:
             yield site.replace(test, f"not {site.operand(test)}")
 
 
-def comparisons(site: Site) -> Iterator[Edit]:
+def comparisons(site: Site) -> Iterator[Rewrite]:
     """Use a neighbouring comparison, such as `<=` for `<`."""
     for choice in range(3):
         for node in site.find(ast.Compare):
@@ -86,7 +86,7 @@ def comparisons(site: Site) -> Iterator[Edit]:
                     yield site.rewrite(node, ops=[*node.ops[:index], other(), *node.ops[index + 1 :]])
 
 
-def arithmetic(site: Site) -> Iterator[Edit]:
+def arithmetic(site: Site) -> Iterator[Rewrite]:
     """Use another operator, or drop an operand."""
     if isinstance(node := site.node, ast.AugAssign):
         yield from (site.rewrite(node, op=other()) for other in ARITHMETIC.get(type(node.op), ())[:1])
@@ -100,7 +100,7 @@ def arithmetic(site: Site) -> Iterator[Edit]:
         yield from others[1:]
 
 
-def boundaries(site: Site) -> Iterator[Edit]:
+def boundaries(site: Site) -> Iterator[Rewrite]:
     """Be off by one in a number, an index, a slice or a range."""
     for node in site.find(ast.Constant):
         if type(node.value) in (int, float):
@@ -120,7 +120,7 @@ def boundaries(site: Site) -> Iterator[Edit]:
         yield from (site.replace(site.node.iter, f"list({site.text(site.node.iter)})[{cut}]") for cut in (":-1", "1:"))
 
 
-def constants(site: Site) -> Iterator[Edit]:
+def constants(site: Site) -> Iterator[Rewrite]:
     """Flip a truth value, empty or lengthen a string, or drop an item from a collection."""
     texts: list[Any] = [node for node in site.parts if _is_text(node)]
     for node in site.find(ast.Constant):
@@ -144,7 +144,7 @@ def constants(site: Site) -> Iterator[Edit]:
             yield from (site.replace(node, text) for text in site.hints.literals[:2] if text[0] in "'\"")
 
 
-def arguments(site: Site) -> Iterator[Edit]:
+def arguments(site: Site) -> Iterator[Rewrite]:
     """Drop or swap arguments, or pass on a parameter that was left out."""
     calls = [call for call in site.find(ast.Call) if getattr(call.func, "id", "") != "isinstance"]
     for call in calls:
@@ -161,7 +161,7 @@ def arguments(site: Site) -> Iterator[Edit]:
             yield site.rewrite(call, args=[call.args[1], call.args[0], *call.args[2:]])
 
 
-def calls(site: Site) -> Iterator[Edit]:
+def calls(site: Site) -> Iterator[Rewrite]:
     """Leave out a call or a slice, or call a function that is easily confused with it."""
     whole = site.node.value if isinstance(site.node, ast.Expr) else None
     for call in site.find(ast.Call):
@@ -177,7 +177,7 @@ def calls(site: Site) -> Iterator[Edit]:
             yield site.replace(node, site.operand(node.value))
 
 
-def variables(site: Site) -> Iterator[Edit]:
+def variables(site: Site) -> Iterator[Rewrite]:
     """Read the wrong variable or attribute, of the same type where types are known."""
     types = site.hints.types
     known = [*site.variables, *(name for name in types if "." in name)]

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from sbfl_fed.experiments.mutation.sites import Edit, Site
+from sbfl_fed.experiments.mutation.sites import Rewrite, Site
 
 SWITCH = "__fedrak_switch__"
 GUARDABLE = re.compile(r"not [\w.]+|[\w.]+ (is \w+|[<=]=? 0)|isinstance\([\w.]+, (\w+)\)|len\([\w.]+\) == 1")
@@ -19,7 +19,7 @@ CONVERSIONS = {
 }
 
 
-def deletions(site: Site) -> Iterator[Edit]:
+def deletions(site: Site) -> Iterator[Rewrite]:
     """Delete a statement, or skip a loop."""
     node = site.node
     if isinstance(node, ast.For):
@@ -32,7 +32,7 @@ def deletions(site: Site) -> Iterator[Edit]:
             yield site.replace(node, "pass")
 
 
-def results(site: Site) -> Iterator[Edit]:
+def results(site: Site) -> Iterator[Rewrite]:
     """Return or assign something else, or swap `break` with `continue`."""
     node = site.node
     if isinstance(node, ast.Break | ast.Continue):
@@ -47,13 +47,13 @@ def results(site: Site) -> Iterator[Edit]:
             yield site.replace(node.value, "True")
 
 
-def answers(site: Site) -> Iterator[Edit]:
+def answers(site: Site) -> Iterator[Rewrite]:
     """Return the value that the failing test compares with."""
     if isinstance(site.node, ast.Return) and site.node.value:
         yield from (site.replace(site.node.value, literal) for literal in site.hints.literals[:2])
 
 
-def conversions(site: Site) -> Iterator[Edit]:
+def conversions(site: Site) -> Iterator[Rewrite]:
     """Convert, copy or normalise a value first."""
     oddities = " ".join(site.hints.oddities)
     names = [name for name in site.find(ast.Name) if isinstance(name.ctx, ast.Load) and name.id != "self"]
@@ -67,7 +67,7 @@ def conversions(site: Site) -> Iterator[Edit]:
             yield site.replace(name, form.format(name.id))
 
 
-def exceptions(site: Site) -> Iterator[Edit]:
+def exceptions(site: Site) -> Iterator[Rewrite]:
     """Catch or raise another class, or catch what escaped."""
     node, raised = site.node, site.hints.raised
     caught = raised if site.knows(raised) else "Exception"
@@ -86,7 +86,7 @@ def exceptions(site: Site) -> Iterator[Edit]:
             yield site.replace(node, f"try:\n{site.deeper}{site.text(node)}\n{handler}")
 
 
-def clauses(site: Site) -> Iterator[Edit]:
+def clauses(site: Site) -> Iterator[Rewrite]:
     """Add to a condition what sets the failing tests' values apart."""
     for oddity in _guards(site)[:2]:
         for test in site.tests[:2]:
@@ -95,14 +95,14 @@ def clauses(site: Site) -> Iterator[Edit]:
             yield site.replace(test, f"{_negated(oddity)} and {text}")
 
 
-def guards(site: Site) -> Iterator[Edit]:
+def guards(site: Site) -> Iterator[Rewrite]:
     """Leave early on the values that only failing tests bring."""
     for oddity in _guards(site)[:2] if site.takes_insertions else ():
         for action in _exits(site)[:3]:
             yield site.insert(f"if {oddity}:\n{site.deeper}{action}")
 
 
-def exits(site: Site) -> Iterator[Edit]:
+def exits(site: Site) -> Iterator[Rewrite]:
     """Return, raise or continue before the statement."""
     if site.takes_insertions and not isinstance(site.node, ast.Return | ast.Raise | ast.Continue):
         yield site.insert("continue" if site.in_loop else "return")
@@ -110,7 +110,7 @@ def exits(site: Site) -> Iterator[Edit]:
         yield from (site.insert(action) for action in _exits(site)[:1] if action.startswith("raise"))
 
 
-def switches(site: Site) -> Iterator[Edit]:
+def switches(site: Site) -> Iterator[Rewrite]:
     """Invert a condition on one of the times that it runs (Zhang, Gupta and Gupta 2006)."""
     runs = site.hints.runs
     if isinstance(site.node, ast.If | ast.While) and runs > 1:

@@ -6,7 +6,7 @@ from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from sbfl_fed.experiments.mutation import expressions, flow
-from sbfl_fed.experiments.mutation.sites import Edit, Hints, Site
+from sbfl_fed.experiments.mutation.sites import Hints, Rewrite, Site
 from sbfl_fed.source.statements import DEFINITIONS, SourceFile, Statement
 from sbfl_fed.wording import shorten
 
@@ -15,7 +15,7 @@ MAX_QUOTED = 50
 
 
 class Operator(NamedTuple):
-    edits: Callable[[Site], Iterator[Edit]]
+    edits: Callable[[Site], Iterator[Rewrite]]
     plausible: bool = True  # whether someone might write its edits, so that they can be leads or seeded faults
     words: str = ""  # for edits whose text would say nothing to a reader
 
@@ -42,7 +42,7 @@ OPERATORS = {
 }
 
 
-class Patch(NamedTuple):
+class MutatedFunction(NamedTuple):
     """A mutated function, ready to compile by itself."""
 
     file: str
@@ -59,7 +59,7 @@ class Mutant(NamedTuple):
     source: SourceFile
     statement: Statement
     operator: str
-    edit: Edit
+    edit: Rewrite
 
     def lines(self, first: int, last: int) -> str:
         """What becomes of these lines, which must include the edit."""
@@ -88,11 +88,11 @@ class Mutant(NamedTuple):
         old, new = (shorten(" ".join(code.split()), MAX_QUOTED) for code in ("\n".join(lines)[start:], text))
         return f"`{new}` in place of `{old}`" if old else f"adding `{new}`"
 
-    def patch(self) -> Patch:
+    def function(self) -> MutatedFunction:
         chain = _functions_around(self.statement)
         outermost, innermost = chain[0], chain[-1]
         body = self.source.lines[innermost.children[0].line - 1]
-        return Patch(
+        return MutatedFunction(
             self.file,
             outermost.line,
             self.lines(outermost.line, outermost.last_line),

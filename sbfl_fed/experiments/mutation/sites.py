@@ -14,7 +14,7 @@ ANNOTATIONS = ("annotation", "returns", "type_params")
 TIGHT = ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.Constant | ast.List | ast.Dict | ast.JoinedStr
 
 
-class Edit(NamedTuple):
+class Rewrite(NamedTuple):
     start: Position
     end: Position
     text: str
@@ -55,16 +55,16 @@ class Site:
         """The text of a node, safe to put beside any operator."""
         return self.text(node) if isinstance(node, TIGHT) else f"({self.text(node)})"
 
-    def replace(self, node: ast.AST, text: str) -> Edit:
-        return Edit(*self.span(node), text)
+    def replace(self, node: ast.AST, text: str) -> Rewrite:
+        return Rewrite(*self.span(node), text)
 
-    def rewrite(self, node: Any, **fields: Any) -> Edit:
+    def rewrite(self, node: Any, **fields: Any) -> Rewrite:
         """The node with some fields changed."""
         return self.replace(node, ast.unparse(type(node)(**{**dict(ast.iter_fields(node)), **fields})))
 
-    def insert(self, text: str) -> Edit:
+    def insert(self, text: str) -> Rewrite:
         """New lines before the statement."""
-        return Edit((self.statement.line, 0), (self.statement.line, 0), f"{self.indent}{text}\n")
+        return Rewrite((self.statement.line, 0), (self.statement.line, 0), f"{self.indent}{text}\n")
 
     def knows(self, name: str) -> bool:
         """Whether the module seems to have this name."""

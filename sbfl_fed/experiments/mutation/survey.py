@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
-from sbfl_fed.experiments.mutation.effects import Sighting
 from sbfl_fed.experiments.mutation.hints import hints_from_failures
 from sbfl_fed.experiments.mutation.sites import Hints, reads_of
 from sbfl_fed.experiments.mutation.targets import Target
-from sbfl_fed.experiments.mutation.worker import Message
+from sbfl_fed.rerun.messages import Message, Observation
 from sbfl_fed.runs.mutation_log import Sample
 from sbfl_fed.runs.run import Failure, Run
 
@@ -51,12 +50,12 @@ class Survey:
 
     def add(self, reply: Message) -> None:
         for test, (fields, seen) in reply["seen"].items():
-            sighting, failure = Sighting(*fields), self._failures.get(test)
+            observation, failure = Observation(*fields), self._failures.get(test)
             expected = (failure.exception, failure.test_line) if failure else ("", 0)
-            if sighting[:2] != expected or sighting.lost or (failure and sighting.refused):
-                self.unusable[test] = sighting.refused
+            if observation[:2] != expected or observation.lost or (failure and observation.refused):
+                self.unusable[test] = observation.refused
                 continue
-            self.seconds[test] = sighting.seconds
+            self.seconds[test] = observation.seconds
             for file, line, order, runs, conditions in seen:
                 if failure:
                     self._failing_met[file, line][test] = order, runs, conditions

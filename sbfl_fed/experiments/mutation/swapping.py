@@ -14,7 +14,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from sbfl_fed.experiments.mutation.flow import SWITCH
-from sbfl_fed.experiments.mutation.mutants import Patch
+from sbfl_fed.experiments.mutation.mutants import MutatedFunction
 
 GENERATOR_FLAGS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
@@ -52,19 +52,19 @@ class Program:
         for cache in self._caches:
             cache.cache_clear()
 
-    def prepare(self, patch: Patch) -> Swaps:
+    def prepare(self, mutated: MutatedFunction) -> Swaps:
         """The new code of each live function; none if the mutant does not compile or cannot be put in."""
-        keys = [(patch.file, name, line) for name, line in patch.functions]
+        keys = [(mutated.file, name, line) for name, line in mutated.functions]
         if not any(self._functions[key] for key in keys):
             self._find_functions()
         live = [self._functions[key] for key in keys]
         if not (sample := next((functions[0].__code__ for functions in live if functions), None)):
             return []
-        original = _descend(sample, patch.functions[[bool(each) for each in live].index(True) + 1 :], sample)[-1]
+        original = _descend(sample, mutated.functions[[bool(each) for each in live].index(True) + 1 :], sample)[-1]
         try:
-            codes = _compile(patch, sample)
+            codes = _compile(mutated, sample)
             if _shape(codes[-1]) != _shape(original):
-                codes = _compile(_reshaped(patch, original), sample)
+                codes = _compile(_reshaped(mutated, original), sample)
         except (SyntaxError, ValueError, LookupError):
             return []
         swaps = [(function, code) for functions, code in zip(live, codes, strict=True) for function in functions]
@@ -87,14 +87,14 @@ def swapped(swaps: Swaps) -> Iterator[None]:
             function.__code__ = code
 
 
-def _compile(patch: Patch, sample: CodeType) -> list[CodeType]:
+def _compile(mutated: MutatedFunction, sample: CodeType) -> list[CodeType]:
     """A method needs its class around it, for `super()` and private names."""
-    header = f"class {patch.owner}:" if patch.owner else "if 1:" if patch.text[0].isspace() else ""
-    text = header + "\n" * (patch.line - 1) + patch.text + "\n"
+    header = f"class {mutated.owner}:" if mutated.owner else "if 1:" if mutated.text[0].isspace() else ""
+    text = header + "\n" * (mutated.line - 1) + mutated.text + "\n"
     with warnings.catch_warnings(action="ignore"):
         flags = sample.co_flags & __future__.annotations.compiler_flag
         module = compile(text, sample.co_filename, "exec", flags, dont_inherit=True)
-    return _descend(module, patch.functions)
+    return _descend(module, mutated.functions)
 
 
 def _descend(code: CodeType, functions: list[tuple[str, int]], *found: CodeType) -> list[CodeType]:
@@ -113,9 +113,9 @@ def _shape(code: CodeType) -> tuple[tuple[str, ...], int]:
     return code.co_freevars, code.co_flags & GENERATOR_FLAGS
 
 
-def _reshaped(patch: Patch, original: CodeType) -> Patch:
+def _reshaped(mutated: MutatedFunction, original: CodeType) -> MutatedFunction:
     """Dead code gives back the closure variables, or the `yield`, that an edit removed."""
     dead = [*original.co_freevars, *["yield"] * bool(original.co_flags & GENERATOR_FLAGS)]
-    lines = patch.text.split("\n")
-    lines.insert(patch.last_line - patch.line + 1, f"{patch.indent}if 0: {'; '.join(dead) or 'pass'}")
-    return patch._replace(text="\n".join(lines))
+    lines = mutated.text.split("\n")
+    lines.insert(mutated.last_line - mutated.line + 1, f"{mutated.indent}if 0: {'; '.join(dead) or 'pass'}")
+    return mutated._replace(text="\n".join(lines))

@@ -1,22 +1,19 @@
-"""The suspects that can be probed, each with the tests that say most about it."""
+"""The suspects that can be mutated, each with the tests that say most about it."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from sbfl_fed.experiments.mutation.mutants import Mutant, can_mutate
-from sbfl_fed.ranking.contrast import Contrast
-from sbfl_fed.ranking.prior import score_with_prior
-from sbfl_fed.ranking.weights import Weights
-from sbfl_fed.results import Place
+from sbfl_fed.results import Place, Ranking
 from sbfl_fed.runs.mutation_log import MutantResult
-from sbfl_fed.runs.run import Result
+from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.source.statements import SourceFile, Statement
-from sbfl_fed.spectra.of_run import RunSpectrum
+from sbfl_fed.spectra.of_run import spectrum_of_run
 
 MAX_TARGETS = 200
-MAX_CAUSES = 6
-MAX_FAILING = 4  # that are watched, for each cause
+MAX_GROUPS = 6
+MAX_FAILING = 4  # that are watched, for each target
 
 
 @dataclass(eq=False)
@@ -24,33 +21,40 @@ class Target:
     place: Place
     source: SourceFile
     statement: Statement
-    share: float  # of the suspicion before probing, in the group of failures where it ranks best
+    share: float  # of the suspicion before any mutant, in the group of failures where it ranks best
+    group: list[str]  # that group's tests, all of which a lead must cure
     failing: list[Result]  # of that group, those that ran it, shortest first
     passing: list[str]  # every passing test that ran it, those most like the failures first
     mutants: list[Mutant] | None = None
-    probes: list[MutantResult] = field(default_factory=list)
+    results: list[MutantResult] = field(default_factory=list)
     tried: int = 0
 
 
-def choose_targets(recording: RunSpectrum, weights: Weights) -> list[Target]:
-    """Likeliest first."""
-    spectrum, results = recording.spectrum, recording.results
-    coverage, contrast = spectrum.coverage, Contrast(spectrum, recording)
-    rarity = 1 / (1 + contrast.passed)
+def choose_targets(run: Run, ranking: Ranking) -> list[Target]:
+    """Take the best suspects of each group in the run's ranking, likeliest first."""
+    recorded = spectrum_of_run(run)
+    coverage, results = recorded.spectrum.coverage, recorded.results
+    columns = {place: column for column, place in enumerate(recorded.spectrum.places)}
+    passed = np.array([result.outcome == "passed" for result in results])
+    rarity = 1 / (1 + coverage.only(passed).counts())
     sizes = np.sqrt(coverage.test_sums(rarity)) + 1e-9
-    causes = contrast.causes()[:MAX_CAUSES]
-    targets: dict[int, Target] = {}
-    for tests in causes:
-        scored = score_with_prior(contrast.evidence(tests), weights)
-        likeness = coverage.test_sums(rarity * contrast.failing_coverage.only(tests).counts()) / sizes
-        for position in np.argsort(-scored.scores, kind="stable")[: MAX_TARGETS // len(causes)].tolist():
-            column, share = int(scored.columns[position]), float(scored.scores[position])
-            place, statement = spectrum.places[column], recording.statements[column]
-            if can_mutate(statement) and share > (targets[column].share if column in targets else 0):
+    groups = ranking.groups[:MAX_GROUPS]
+    targets: dict[Place, Target] = {}
+    for group in groups:
+        tests = {test.id for test in group.tests}
+        in_group = np.array([result.id in tests for result in results])
+        likeness = coverage.test_sums(rarity * coverage.only(in_group).counts()) / sizes
+        for suspect in group.suspects.top(MAX_TARGETS // len(groups)):
+            place, column = suspect.place, columns.get(suspect.place)
+            if column is None or place.file in run.withheld or not can_mutate(recorded.statements[column]):
+                continue
+            if place not in targets or suspect.score > targets[place].share:
                 ran = coverage.tests_of(column)
                 ran = ran[np.argsort(-likeness[ran], kind="stable")]
-                failed = sorted((results[test] for test in ran[tests[ran]]), key=lambda result: len(result.row))
-                others = [results[test].id for test in ran[~contrast.failing[ran]].tolist()]
-                source = recording.files[place.file]
-                targets[column] = Target(place, source, statement, share, failed[:MAX_FAILING], others)
+                failing = sorted((results[test] for test in ran[in_group[ran]]), key=lambda result: len(result.row))
+                passing = [results[test].id for test in ran[passed[ran]].tolist()]
+                source, statement = recorded.files[place.file], recorded.statements[column]
+                targets[place] = Target(
+                    place, source, statement, suspect.score, sorted(tests), failing[:MAX_FAILING], passing
+                )
     return sorted(targets.values(), key=lambda target: -target.share)

@@ -1,6 +1,6 @@
 """Watches the values that suspects read, and describes each by the simple conditions that it meets.
 
-No code of the project runs on the watcher's account: attributes come straight from instance dictionaries.
+No code of the project runs on the sampler's account: attributes come straight from instance dictionaries.
 """
 
 import sys
@@ -19,7 +19,7 @@ Watched = Mapping[str, Mapping[str, Sequence[tuple[int, int, Sequence[str]]]]]
 """By file, then by function as `name:first line`: the line to watch, its statement's line, and names to read."""
 
 
-class Watcher:
+class ValueSampler:
     def __init__(self, watched: Watched, name_of: Callable[[str], str | None]) -> None:
         self._watched, self._name_of = watched, name_of
         self._tracers: dict[int, tuple[CodeType, Any]] = {}

@@ -59,7 +59,7 @@ def test_nearly_every_mutant_of_real_code_is_valid_python():
     mutants = [each for at in source.statements[::9] for each in mutants_of("f.py", source, at, HINTS)]
     invalid = 0
     for mutant in mutants:
-        text = mutant.patch().text
+        text = mutant.function().text
         try:
             ast.parse("if 1:\n" * text[0].isspace() + text)
         except SyntaxError:

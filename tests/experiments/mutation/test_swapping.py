@@ -42,6 +42,6 @@ def test_methods_closures_and_generators_are_swapped_and_restored(request, line,
     module, source = {}, parse_source(CODE)
     exec(compile(CODE, "swapped.py", "exec"), module)
     [mutant] = [each for each in mutants_of("a.py", source, source.at(line), Hints()) if each.diff()[1] == after]
-    with swapped(Program({"swapped.py": "a.py"}.get).prepare(mutant.patch())):
+    with swapped(Program({"swapped.py": "a.py"}.get).prepare(mutant.function())):
         assert eval(call, module) == mutated
     assert eval(call, module) == plain

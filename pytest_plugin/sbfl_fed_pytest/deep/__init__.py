@@ -1,1 +1,0 @@
-"""`--fedrak-deep`: reruns pytest's tests in confined workers, for `sbfl_fed.experiments.mutation`."""

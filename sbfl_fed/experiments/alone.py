@@ -1,0 +1,83 @@
+"""Reruns the failing tests from a clean state, without the rest of the suite. Every other experiment builds on this."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sbfl_fed.experiments.investigation import Alone, Case, Investigation, tests_to_run
+from sbfl_fed.rerun.messages import Observation, Request
+
+FIRST_PASS_SHARE = 0.15  # of the budget, after which no further test is started
+REPEATS, REPEAT_SHARE = 40, 0.02  # a test that passes one time in eight fails 40 times in a row once in 200
+SLOW_START_SECONDS = 0.25
+
+
+class _Pass(NamedTuple):
+    observations: dict[str, Observation]
+    collected: set[str]
+    modules: Sequence[str]
+    repeats: dict[str, list[int]]  # each test's passes and runs
+
+
+def rerun_alone(investigation: Investigation) -> None:
+    """Learn whether each test fails as it did, and whether it may be flaky. Each worker has its own hash seed."""
+    cases, engine = investigation.open_cases(), investigation.engine
+    passes = engine.in_parallel(lambda _: _first_pass(investigation, cases), range(engine.workers))
+    for case in cases:
+        case.controls = [each.observations[case.id] for each in passes if case.id in each.observations]
+        if case.controls:
+            judge(case)
+            case.may_be_flaky |= any(_varies(case, *each.repeats.get(case.id, (0, 0))) for each in passes)
+        elif not any(case.id in each.collected for each in passes):
+            case.alone = Alone.MISSING
+    if engine.start_seconds > SLOW_START_SECONDS and passes[0].modules:
+        _preload(investigation, [case for case in cases if case.controls], passes[0].modules)
+
+
+def judge(case: Case) -> None:
+    """Set how a test behaves alone from its controls."""
+    passed = [control.passed for control in case.controls]
+    case.may_be_flaky |= any(passed) and not all(passed)
+    if all(passed):
+        case.alone = Alone.PASSES
+        return
+    case.obstacle = next(filter(None, (control.refused for control in case.controls)), "")
+    is_same = any(map(case.fails_as_recorded, case.controls))
+    case.alone = Alone.FAILS if is_same else Alone.FAILS_DIFFERENTLY
+
+
+def _first_pass(investigation: Investigation, cases: Sequence[Case]) -> _Pass:
+    engine, seconds = investigation.engine, investigation.budget.seconds
+    request = Request(tests_to_run(cases), seconds=seconds * FIRST_PASS_SHARE)
+    with engine.open(request) as trial:
+        observations = engine.run_in(trial, request)
+        # Repeating in one process is cheap, but a test's own leftovers count, so it can only raise a suspicion.
+        quick = [test for test, each in observations.items() if each.seconds < seconds * REPEAT_SHARE]
+        repeats = trial.ask(
+            "count_passes",
+            seconds * FIRST_PASS_SHARE,
+            tests=quick,
+            limit=seconds,
+            rounds=math.ceil(REPEATS / engine.workers),
+            seconds=seconds * REPEAT_SHARE,
+        )
+        return _Pass(observations, set(trial.items), trial.modules, repeats or {})
+
+
+def _varies(case: Case, passes: int, runs: int) -> bool:
+    """Whether repeats differed among themselves, or too few differed from the first run to be its leftovers."""
+    differing = runs - passes if case.alone is Alone.PASSES else passes
+    return differing > 0 and (differing < runs or runs < REPEATS // 4)
+
+
+def _preload(investigation: Investigation, cases: Sequence[Case], modules: Sequence[str]) -> None:
+    """Have the workers import the slow packages, unless the tests then end differently."""
+    engine = investigation.engine
+    engine.set_preload(modules)
+    request = Request(tests_to_run(cases))
+    for observations in engine.in_parallel(engine.run, [request] * engine.workers):
+        if any(observations.get(case.id, Observation("?"))[:2] != case.controls[0][:2] for case in cases):
+            engine.set_preload(())
+            return
+        for case in cases:
+            case.controls.append(observations[case.id])

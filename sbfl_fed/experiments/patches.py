@@ -1,0 +1,70 @@
+"""Writes changed files as a patch that `git apply` takes in pytest's root, and saves it for the user."""
+
+import difflib
+import io
+import json
+import posixpath
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sbfl_fed.project.files import write_atomically
+from sbfl_fed.project.secrets import mask
+from sbfl_fed.project.state import State
+
+NO_NEWLINE = "\n\\ No newline at end of file\n"
+
+
+class FileVersions(NamedTuple):
+    name: str
+    before: bytes | None  # None if the file does not exist
+    after: bytes | None
+
+
+def write_patch(files: Iterable[FileVersions], folder_in_repository: str = "") -> str | None:
+    """Return the patch, or None if it would quote a secret or binary data, or reach outside pytest's root."""
+    changed = sorted(file for file in files if file.before != file.after)
+    if not changed or any(file.name.startswith("../") for file in changed):
+        return None
+    # git takes a plain diff that follows a header of its own for a part of that file's.
+    changed.sort(key=lambda file: not (file.before or file.after))
+    try:
+        patch = "".join(_diff(file, folder_in_repository) for file in changed)
+    except UnicodeDecodeError:
+        return None
+    return patch if mask(patch) == patch else None
+
+
+def save_patch(state: State, name: str, patch: str | None) -> str:
+    """Save a patch in `.fedrak`. Returns its path from pytest's root, or nothing if it was not saved."""
+    if patch is None:
+        return ""
+    try:
+        state.create()
+        write_atomically(state.folder / f"{name}.patch", patch)
+    except OSError:
+        return ""
+    return f"{state.folder.name}/{name}.patch"
+
+
+def remove_patches(state: State) -> None:
+    """Remove the patches of an earlier run, whose numbers would now mean other causes."""
+    for pattern in ("undo-*.patch", "proposal-*.patch"):
+        for path in state.folder.glob(pattern):
+            path.unlink(missing_ok=True)
+
+
+def _diff(file: FileVersions, folder_in_repository: str) -> str:
+    if not (file.before or file.after):
+        # An empty file takes git's own header, whose paths start at the top of the repository.
+        path = posixpath.normpath(posixpath.join(folder_in_repository, file.name))
+        action = "new" if file.before is None else "deleted"
+        return f"diff --git {_quoted('a/' + path)} {_quoted('b/' + path)}\n{action} file mode 100644\n"
+    before, after = (io.StringIO((text or b"").decode(), newline="\n").readlines() for text in file[1:])
+    old_name = "/dev/null" if file.before is None else _quoted(f"a/{file.name}")
+    new_name = "/dev/null" if file.after is None else _quoted(f"b/{file.name}")
+    lines = difflib.unified_diff(before, after, old_name, new_name)
+    return "".join(line if line.endswith("\n") else line + NO_NEWLINE for line in lines)
+
+
+def _quoted(path: str) -> str:
+    return json.dumps(path, ensure_ascii=False) if any(mark in path for mark in ' "\\\t\n') else path

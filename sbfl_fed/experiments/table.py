@@ -1,0 +1,118 @@
+"""The experiments, cheapest and most decisive first, and running them on a red run."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from sbfl_fed.experiments.alone import rerun_alone
+from sbfl_fed.experiments.clearing import name_what_is_left, unset_new_variables
+from sbfl_fed.experiments.investigation import Alone, Investigation
+from sbfl_fed.experiments.mutation.experiment import try_mutants
+from sbfl_fed.experiments.options import Options
+from sbfl_fed.experiments.order.experiment import find_other_setters, find_polluters, find_skipped_setters
+from sbfl_fed.experiments.patches import remove_patches
+from sbfl_fed.experiments.repeat import repeat_suspicious, repeat_unexplained
+from sbfl_fed.experiments.ticker import Ticker
+from sbfl_fed.experiments.undo.experiment import undo_edits
+from sbfl_fed.progress import Status
+from sbfl_fed.project.secrets import unmask
+from sbfl_fed.project.state import State
+from sbfl_fed.rerun.budget import Budget, OutOfBudget
+from sbfl_fed.rerun.connection import Connection
+from sbfl_fed.rerun.engine import CannotRerun, Engine
+from sbfl_fed.rerun.messages import Setup
+from sbfl_fed.results import Ranking
+from sbfl_fed.runs.run import Run
+from sbfl_fed.runtime import core_count
+from sbfl_fed.wording import plural
+
+MAX_WORKERS = 8
+
+
+class Experiment(NamedTuple):
+    doing: str  # for the progress line
+    run: Callable[[Investigation], None]
+    needs_time: bool = True
+
+
+def _undo_data_in_confinement(investigation: Investigation) -> None:
+    """Undo the data and configuration that unconfined reruns leave alone, for tests that need no service."""
+    engine = investigation.engine
+    changed = {difference.change.name for difference in investigation.run.differences}
+    if engine.setup.confined or not investigation.open_cases(Alone.FAILS) or changed <= investigation.undone_files:
+        return
+    with Engine(engine.setup._replace(confined=True), engine.budget, _worker_count()) as confined:
+        investigation.continue_on(confined, [rerun_alone, undo_edits])
+
+
+EXPERIMENTS = (
+    Experiment("rerunning alone", rerun_alone),
+    Experiment("repeating", repeat_suspicious),
+    Experiment("looking for polluters", find_polluters),
+    Experiment("looking for needed tests", find_skipped_setters),
+    Experiment("undoing edits", undo_edits),
+    Experiment("undoing data", _undo_data_in_confinement),
+    Experiment("unsetting variables", unset_new_variables),
+    Experiment("looking for needed tests", find_other_setters),
+    Experiment("repeating", repeat_unexplained),
+    Experiment("ranking", name_what_is_left, needs_time=False),
+    Experiment("trying mutants", try_mutants),
+)
+
+
+def run_experiments(
+    run: Run,
+    state: State,
+    options: Options,
+    budget: Budget,
+    rank: Callable[[Run], Ranking],
+    status: Status,
+    finished: Sequence[Connection] = (),
+) -> Run:
+    """Return the run with what reruns show about its failures. `finished` are forks of the pytest that made it."""
+    remove_patches(state)
+    workers = 1 if options.unconfined else _worker_count()  # two at once would share the user's database
+    with Engine(_setup(run, state, options), budget, workers, finished) as engine, Ticker(engine, status) as ticker:
+        investigation = Investigation(run, state, options, engine, rank)
+        problem = ""
+        for experiment in EXPERIMENTS:
+            if not experiment.needs_time or (budget.left and not problem):
+                ticker.doing = experiment.doing
+                try:
+                    experiment.run(investigation)
+                except OutOfBudget:
+                    continue
+                except CannotRerun as error:
+                    problem = str(error)
+    findings = investigation.findings._replace(notes=(*investigation.notes, _closing_note(investigation, problem)))
+    return run._replace(findings=findings)
+
+
+def _worker_count() -> int:
+    return min(core_count(), MAX_WORKERS)
+
+
+def _setup(run: Run, state: State, options: Options) -> Setup:
+    assert run.invocation
+    seeds = [f"{flag}={value}" for flag, value in run.invocation.options]
+    return Setup(
+        root=str(state.root),
+        folder=str((state.root / run.invocation.folder).resolve()),
+        arguments=[*seeds, *map(unmask, run.invocation.arguments)],
+        as_module=run.invocation.as_module,
+        files=sorted({*run.sources, *run.test_sources, *(each.change.name for each in run.differences)}),
+        confined=not options.unconfined,
+    )
+
+
+def _closing_note(investigation: Investigation, problem: str) -> str:
+    budget, left = investigation.budget, investigation.open_cases()
+    if problem:
+        return f"The tests cannot be rerun: {problem.rstrip('.')}."
+    done = f"{plural(investigation.engine.trials, 'rerun')} in {budget.spent:.1f} s"
+    if budget.interrupted:
+        return f"Interrupted after {done}. This is what was known by then."
+    if left or (not budget.left and any(not (case.cause and case.cause.verified) for case in investigation.cases)):
+        unexplained = f", with {plural(len(left), 'test')} unexplained" if left else ""
+        remedy = f"To allow more: `fedrak why --budget {budget.seconds * 4:g}`."
+        return f"The budget ran out after {done}{unexplained}. {remedy}"
+    return f"{done.capitalize()}."

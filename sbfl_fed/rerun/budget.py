@@ -1,0 +1,58 @@
+"""The time that reruns may take."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class OutOfBudget(Exception):  # noqa: N818
+    """Time is up, or the user has interrupted."""
+
+
+class Budget:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._start = time.monotonic()
+        self._end = self._start + seconds
+        self._interruption = threading.Event()
+
+    @property
+    def left(self) -> float:
+        return 0.0 if self.interrupted else max(self._end - time.monotonic(), 0.0)
+
+    @property
+    def spent(self) -> float:
+        return time.monotonic() - self._start
+
+    @property
+    def interrupted(self) -> bool:
+        return self._interruption.is_set()
+
+    def interrupt(self) -> None:
+        """End the budget now. Any thread or signal handler may call this."""
+        self._interruption.set()
+
+    def check(self) -> None:
+        if not self.left:
+            raise OutOfBudget
+
+    @contextmanager
+    def share(self, fraction: float) -> Iterator[None]:
+        """Allow a block only this part of the time that is left, and go on after it when that runs out."""
+        end, self._end = self._end, time.monotonic() + self.left * fraction
+        try:
+            yield
+        except OutOfBudget:
+            pass
+        finally:
+            self._end = end
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Do not count the time of a block, such as waiting for another program."""
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            self._end += time.monotonic() - start
