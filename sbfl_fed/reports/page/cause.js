@@ -48,7 +48,7 @@ function changes(cause) {
   if (!cause.changes.length) return null;
   const list = el("ul.changes", cause.changes.map((change) => el("li", el("code", change))));
   const isOpen = !cause.verified && cause.changes.length <= CHANGES_AT_FIRST;
-  return folded(`${cause.changesTitle}: ${counted(cause.changes.length)}`, isOpen, list);
+  return folded(isOpen ? cause.changesTitle : `${cause.changesTitle} (${counted(cause.changes.length)})`, isOpen, list);
 }
 
 function edits(cause, where) {

@@ -25,6 +25,8 @@ places.file.forEach((file, place) => placesByFile[file].push(place));
 
 // The ranking for all failures, or for those of one cause.
 class View {
+  static HOT_CHANCE = 0.3;
+
   #rows;
 
   constructor(fields) {
@@ -67,8 +69,10 @@ class View {
   }
 
   // The default formula's scores fall off steeply and the others' slowly, so each is bent to use the whole colour range.
+  // Where no line is likely, none is red.
   heat(rows, row) {
-    return clamp(rows.value[row] / rows.value[0] || 0, 0, 1) ** (data.formula === "fedrak" ? 0.5 : 3);
+    const hottest = rows.calibrated ? Math.max(rows.value[0], View.HOT_CHANCE) : rows.value[0];
+    return clamp(rows.value[row] / hottest || 0, 0, 1) ** (data.formula === "fedrak" ? 0.5 : 3);
   }
 }
 
