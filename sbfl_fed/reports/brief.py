@@ -7,6 +7,7 @@ from sbfl_fed.reports import json_report
 from sbfl_fed.reports.excerpts import as_text, excerpt
 from sbfl_fed.reports.formats import Options
 from sbfl_fed.reports.json_report import Fields
+from sbfl_fed.reports.phrases import leads_of
 from sbfl_fed.reports.shortlists import shortlist, statement_entry
 from sbfl_fed.reports.viewpoint import Viewpoint
 from sbfl_fed.results import Group, Ranking
@@ -85,8 +86,7 @@ def _cause(ranking: Ranking, group: Group, detail: Detail, viewpoint: Viewpoint)
             "patch": _whole_or_none(proposal.patch, detail.patch_bytes),
             "check": _cut(proposal.check, limit),
         }
-    tests = {test.id for test in group.tests}
-    if leads := [lead for lead in ranking.leads if not tests.isdisjoint(lead.cured)][: detail.suspects]:
+    if leads := leads_of(ranking, group)[: detail.suspects]:
         fields["leads"] = [
             {"file": place.file, "line": place.line, "before": _cut(before, limit), "after": _cut(after, limit)}
             for place, before, after, *_ in leads

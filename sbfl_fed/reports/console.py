@@ -36,9 +36,6 @@ class Console(NamedTuple):
             colour = terminal.color_system is not None and not terminal.legacy_windows
         return cls(max(width, MIN_WIDTH), colour, stream.encoding or "utf-8")
 
-    def seen_from(self, start: object, root: object) -> "Console":
-        return self
-
     def render(self, lines: Iterable[Line]) -> str:
         """Lines as text that can drive neither a terminal nor a CI runner."""
         paint = _painter() if self.colour else lambda text, style: text

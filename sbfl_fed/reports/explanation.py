@@ -52,11 +52,13 @@ def render(ranking: Ranking, subject: Subject, viewpoint: Viewpoint, console: Co
     if suspect:
         lines += _standing(ranking, suspect, viewpoint, console)
         lines += _values(ranking, subject, viewpoint, console)
+        for lead in _leads(ranking, subject):
+            lines += [*parts.lead(lead, viewpoint, console), []]
         lines += _signals(ranking.suspects.contributions(suspect), console, in_full)
     else:
         lines += [*console.wrap(_why_unranked(subject)), []]
     lines += _tests(subject.tests, viewpoint, console, in_full)
-    lines += parts.footer(ranking._replace(leads=_leads(ranking, subject)), viewpoint, console)
+    lines += parts.footer(ranking, console)
     return console.render(lines)
 
 

@@ -45,7 +45,7 @@ def _blocks(ranking: Ranking, options: Options) -> Iterator[str]:
     if not ranking.tally.failed:
         yield from ("## fedrak", phrases.GREEN)
         return
-    yield "## fedrak: where to look"
+    yield f"## {phrases.title(ranking)}"
     yield from (f"> **Note:** {inert_prose(note)}" for note in ranking.notes)
     tally, groups = phrases.spectrum_tally(ranking), ranking.groups
     rows = rows_for_each(ranking, min(options.top or DEFAULT_ROWS, MAX_ROWS), CAUSES_IN_FULL)
@@ -55,13 +55,13 @@ def _blocks(ranking: Ranking, options: Options) -> Iterator[str]:
         yield from _failures(group.tests)
         yield from _suspects(ranking, group, rows, tally._replace(failed=len(group.tests)))
         yield from _trace(group.trace) if group.trace else ()
+        for lead in phrases.leads_of(ranking, group):
+            yield f"**{phrases.LEAD_TITLE}:** {_where(lead.place)}. {phrases.lead_evidence(lead)}"
+            yield _fenced(_first_lines(phrases.lead_diff(lead)), "diff")
         yield from _proposal(group.proposal) if group.proposal else ()
         if command := options.viewpoint.rerun_command(group, MAX_FAILURES):
             yield from ("To see it fail:", _fenced([command], "sh"))
     yield from _other_causes(ranking)
-    for lead in ranking.leads:
-        yield f"**{phrases.LEAD_TITLE}:** {_where(lead.place)}. {phrases.lead_evidence(lead)}"
-        yield _fenced(_first_lines(phrases.lead_diff(lead)), "diff")
     if not ranking.reran and (command := options.viewpoint.why_command()):
         yield f"Next, find the cause by rerunning: {code_span(command)}"
 

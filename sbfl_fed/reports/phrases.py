@@ -60,9 +60,15 @@ def coverage_phrase(suspect: Suspect, tally: Tally) -> str:
     return f"run by {failing}" + (f" and {suspect.passed:,} of {tally.passed:,} passing" if tally.passed else "")
 
 
+def title(ranking: Ranking) -> str:
+    is_explained = any(group.cause.verified for group in ranking.groups)
+    return "fedrak: why the tests fail" if is_explained else "fedrak: where to look"
+
+
 def tally_phrase(tally: Tally, formula: str) -> str:
     reused = f" ({tally.reused:,} reused from an earlier run)" if tally.reused else ""
-    return f"{tally.failed:,} failing, {tally.passed:,} passing{reused} · formula {formula}"
+    unusual = "" if formula == "fedrak" else f" · formula {formula}"
+    return f"{tally.failed:,} failing, {tally.passed:,} passing{reused}{unusual}"
 
 
 def size_phrase(group: Group) -> str:
@@ -137,6 +143,12 @@ def proposal_title(proposal: Proposal) -> str:
     if proposal.patch is None:
         return "Your model's answer, not verified"
     return f"Your model's fix, {'verified by reruns' if proposal.verified else 'not verified'}, and not applied"
+
+
+def leads_of(ranking: Ranking, group: Group) -> list[Lead]:
+    """The leads that cured one of a group's tests."""
+    tests = {name for test in group.tests for name in (test.id, test.parent)} if ranking.leads else set()
+    return [lead for lead in ranking.leads if not tests.isdisjoint(lead.cured)]
 
 
 def lead_evidence(lead: Lead) -> str:

@@ -13,7 +13,6 @@ from sbfl_fed.reports.viewpoint import pytest_ids
 from sbfl_fed.results import Group, Ranking
 from sbfl_fed.wording import first_few, first_line, plural
 
-TITLE = "fedrak: where to look"
 # Without `--top`, the rows of each cause, by the number of causes. They keep the report to about one screen.
 DEFAULT_ROWS = {1: 5, 2: 3, 3: 2}
 CAUSES_IN_FULL = 3
@@ -56,13 +55,14 @@ class _Report:
 
     def lines(self) -> Iterator[Line]:
         ranking, console, groups = self._ranking, self._console, self._ranking.groups
-        title = f"{TITLE} · {plural(ranking.tally.failed, 'failing test')}, {plural(len(groups), 'cause')}"
-        yield console.rule(title if len(title) + 4 <= console.width else TITLE)
+        title = phrases.title(ranking)
+        with_counts = f"{title} · {plural(ranking.tally.failed, 'failing test')}, {plural(len(groups), 'cause')}"
+        yield console.rule(with_counts if len(with_counts) + 4 <= console.width else title)
         shortlists = [self._shortlist(group) for group in groups[: self._in_full]]
         for number, (group, suspects) in enumerate(zip(groups, shortlists, strict=False), 1):
             yield from self._cause(number, group, suspects)
         yield from self._other_causes()
-        yield from parts.footer(ranking, self._viewpoint, console)
+        yield from parts.footer(ranking, console)
         if best := next((each.entries[0].best for each in shortlists if each.entries), None):
             yield from parts.command("Why, and which tests:", self._viewpoint.explain_command(best.place), console)
         if not ranking.reran:
@@ -86,6 +86,8 @@ class _Report:
         # Without reruns, several causes have to share one screen.
         paragraphs = [opening, listed] if self._is_alone or self._ranking.reran else [opening + listed]
         paragraphs.append(list(self._trace(group)))
+        leads = phrases.leads_of(self._ranking, group)
+        paragraphs += [list(parts.lead(lead, self._viewpoint, self._console)) for lead in leads]
         if group.proposal:
             paragraphs.append(list(parts.proposal(group.proposal, self._viewpoint, self._console)))
         if self._ranking.reran:
@@ -159,14 +161,14 @@ class _Report:
         if not entries:
             return
         indent = max(len(str(entries[-1].rank)) + 2, INDENT)
-        elsewhere = list(self._elsewhere(group, indent))
         # The likelier answer goes first, and if that is no line of code, the code gets little room.
-        leads_list = (group.elsewhere or 0) > max(entries[0].probability or 0, 0.5)
-        is_short = leads_list or (self._fits_screen and not self._is_alone)
+        is_elsewhere = (group.elsewhere or 0) > max(entries[0].probability or 0, 0.5)
+        is_short = is_elsewhere or (self._fits_screen and not self._is_alone)
         detailed = 1 if is_short else max(_count_likely(entries[:DETAILED_ROWS], MIN_DETAILED_CHANCE), 1)
         excerpts = [self._excerpt(entry, position, detailed) for position, entry in enumerate(entries)]
         digits = max(map(number_width, excerpts))
-        yield from elsewhere if leads_list else ()
+        if is_elsewhere:
+            yield self._elsewhere(group)
         for position, (entry, rows) in enumerate(zip(entries, excerpts, strict=True)):
             if 0 < position <= detailed and not is_short:
                 yield []
@@ -176,13 +178,14 @@ class _Report:
         if suspects.hidden_ties:
             more = plural(suspects.hidden_ties, f"more {self._by}")
             yield from console.wrap(f"… and {more} tied at rank {entries[-1].rank}", indent, "dim")
-        yield from () if leads_list else elsewhere
-        yield from console.wrap(group.weak, indent, "yellow")
+        if group.elsewhere is not None and not is_elsewhere:
+            yield from () if is_short else [[]]
+            yield self._elsewhere(group)
+        yield from console.wrap(group.weak, style="yellow")
 
-    def _elsewhere(self, group: Group, indent: int) -> Iterator[Line]:
-        if group.elsewhere is not None:
-            name = [(" " * indent + phrases.ELSEWHERE, "bold")]
-            yield parts.with_figure(name, "", phrases.percentage(group.elsewhere), group.elsewhere, self._console)
+    def _elsewhere(self, group: Group) -> Line:
+        chance = group.elsewhere or 0
+        return parts.with_figure([(phrases.ELSEWHERE, "bold")], "", phrases.percentage(chance), chance, self._console)
 
     def _excerpt(self, entry: Entry, position: int, detailed: int) -> list[Row]:
         """The first entries have all their marked lines, and the others one."""

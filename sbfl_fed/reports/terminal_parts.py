@@ -122,11 +122,10 @@ def proposal(answer: Proposal, viewpoint: Viewpoint, console: Console) -> Iterat
 
 
 def lead(found: Lead, viewpoint: Viewpoint, console: Console) -> Iterator[Line]:
-    yield [(f"{phrases.LEAD_TITLE}: ", "bold green"), (viewpoint.location(found.place), "bold cyan")]
+    yield [(f"{' ' * INDENT}{phrases.LEAD_TITLE}: ", "bold green"), (viewpoint.location(found.place), "bold cyan")]
     for text in phrases.lead_diff(found):
-        yield [(clip(" " * INDENT + text, console.width), SIGN_STYLES[text[0]])]
+        yield [(clip(" " * (INDENT + 2) + text, console.width), SIGN_STYLES[text[0]])]
     yield from console.wrap(phrases.lead_evidence(found), INDENT)
-    yield []
 
 
 def command(purpose: str, text: str, console: Console, indent: int = 0) -> Iterator[Line]:
@@ -140,9 +139,7 @@ def command(purpose: str, text: str, console: Console, indent: int = 0) -> Itera
         yield [(f"{' ' * indent}{purpose} ", "dim"), (text, "cyan")]
 
 
-def footer(ranking: Ranking, viewpoint: Viewpoint, console: Console) -> Iterator[Line]:
-    for found in ranking.leads:
-        yield from lead(found, viewpoint, console)
+def footer(ranking: Ranking, console: Console) -> Iterator[Line]:
     for note in ranking.notes:
         yield from console.wrap(note, style="yellow")
     yield from console.wrap(phrases.tally_phrase(ranking.tally, ranking.formula), style="dim")

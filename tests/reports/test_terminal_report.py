@@ -214,7 +214,7 @@ def test_long_and_wide_source_stays_within_the_width():
 def test_a_lead_is_not_called_a_fix():
     for text in every_view(nasty_ranking(), Console()):
         assert "A lead, not a fix" in text
-        assert "   - x = 1\n   + x = 2" in text
+        assert "     - x = 1\n     + x = 2" in text
 
 
 def test_an_explanation_gives_each_signals_factor():

@@ -7,7 +7,7 @@ function showSummary() {
       el(failed ? "span.failing" : "span.quiet", `${counted(failed)} failing`),
       el("span.passing", `${counted(passed)} passing`, reused && `, ${counted(reused)} reused`),
       ignored && el("span.quiet", `${counted(ignored)} ignored`),
-      el("span.quiet", `formula ${data.formula}`),
+      data.formula !== "fedrak" && el("span.quiet", `formula ${data.formula}`),
     ].filter(Boolean),
   );
   byId("notes").append(...data.notes.map((note) => el("p", quoted(note))));
