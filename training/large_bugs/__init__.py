@@ -1,0 +1,1 @@
+"""A manifest of real bugs from large projects. README.md says how it was made."""
