@@ -30,10 +30,6 @@ class Contrast:
             groups = join_by_errors(groups, self.recording)
         return largest_first(groups)
 
-    def causes(self) -> list[Mask]:
-        """The groups that have suspects."""
-        return [group for group in self.groups() if (group & ~self.without_suspects).any()]
-
     def counts(self, tests: Mask, columns: Indices | None = None) -> tuple[Indices, Counts]:
         """Count the passing tests, and those of `tests`, that ran each of `columns`; by default, all that they ran."""
         failed = self.failing_coverage.only(tests).counts()
