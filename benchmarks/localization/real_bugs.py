@@ -59,6 +59,7 @@ class RealBugs:
         if not saved.exists():
             return "NOT SAVED"
         truth = {name: bug[name] for name in ("id", "project", "file", "faulty", "function_span", "kind")}
+        truth["other_functions"] = bug.get("other_functions", [])
         (runs / f"{bug['id']}.json").write_text(json.dumps(truth))
         shutil.copy(saved, runs / f"{bug['id']}.zip")
         return "ok"

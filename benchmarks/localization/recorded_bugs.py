@@ -1,9 +1,9 @@
 """Loads what record_bugs.py wrote, as known faults."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sbfl_fed.results import Place
 from sbfl_fed.runs.archive import load_run
@@ -24,9 +24,15 @@ class RecordedBug(NamedTuple):
     function_span: list[int]
     kind: str
     path: Path
+    other_functions: Sequence[Mapping[str, Any]] = ()  # of a bug in several: each one's file, faulty and function_span
+
+    @property
+    def functions(self) -> list[Mapping[str, Any]]:
+        return [self._asdict(), *self.other_functions]
 
     def is_faulty(self, place: Place) -> bool:
-        return place.file == self.file and any(first <= place.line <= last for first, last in self.faulty)
+        spans = (span for function in self.functions if function["file"] == place.file for span in function["faulty"])
+        return any(first <= place.line <= last for first, last in spans)
 
     def run(self, setting: str = "plain") -> Run:
         """Load the run, without the edits that this setting does not know of."""
@@ -34,8 +40,11 @@ class RecordedBug(NamedTuple):
         if setting == "plain":
             return run._replace(changed={}, changed_since="", hunks=(), differences=())
         if setting == "unrelated":
-            outside = run.changed.get(self.file, 0) & ~line_range(*self.function_span)
-            return run._replace(changed={**run.changed, self.file: outside})
+            changed = dict(run.changed)
+            for function in self.functions:
+                file = function["file"]
+                changed[file] = changed.get(file, 0) & ~line_range(*function["function_span"])
+            return run._replace(changed=changed)
         return run
 
     def fault(self, setting: str = "plain", cache: Path | None = None) -> Fault | None:
