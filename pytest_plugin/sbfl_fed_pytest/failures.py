@@ -2,45 +2,40 @@
 
 from collections.abc import Callable
 from types import CodeType, FrameType
-from typing import NamedTuple
 
-from sbfl_fed.recording.pytest_items import frame_of_test as frame_of_test
-from sbfl_fed.recording.pytest_items import linked_errors, traceback_entries
+from sbfl_fed.recording.pytest_items import frame_of_test, linked_errors, traceback_entries
 from sbfl_fed.runs.run import MAX_FRAMES, MAX_MESSAGE, Failure, Frame
 
 MAX_VALUES = 50
 
 
-class RawFailure(NamedTuple):
-    """A failure whose files are not yet known to be the project's. Finding out must wait until mocks are undone."""
-
-    failure: Failure
-    importing: list[str]  # the files that were being imported
-
-    def named(self, name_of: Callable[[str], str | None]) -> Failure:
-        frames = [Frame(name, line) for filename, line in self.failure.frames if (name := name_of(filename))]
-        return self.failure._replace(frames=tuple(frames[:MAX_FRAMES]), at_import=any(map(name_of, self.importing)))
-
-
-def read_failure(error: BaseException, longrepr: object, test: CodeType | None) -> RawFailure:
+def read_failure(
+    error: BaseException | None, longrepr: object, test: CodeType | None, name_of: Callable[[str], str | None]
+) -> Failure:
+    """Describe a failure. A plugin may have failed the test without any exception."""
+    if error is None:
+        return Failure(message=_message(longrepr))
     errors = list(linked_errors(error))
     stack = traceback_entries(errors)
     unparsed = [(e.filename, e.lineno or 1) for e in errors if isinstance(e, SyntaxError) and type(e.filename) is str]
     places = unparsed + [(frame.f_code.co_filename, line) for frame, line in stack if line and line > 0]
-    in_test = frame_of_test(error, test)
+    frames = [Frame(name, line) for filename, line in dict.fromkeys(places) if (name := name_of(filename))]
+    importing = [frame.f_code.co_filename for frame, _ in stack if _is_importing(frame)]
+    importing += [filename for filename, _ in unparsed]
     failure = Failure(
         exception=type(error).__name__,
         message=_message(longrepr),
-        frames=tuple(Frame(*place) for place in dict.fromkeys(places)),
-        test_line=in_test[1] or 0 if in_test else 0,
-        type_names=_type_names(in_test[0]) if in_test else (),
+        frames=tuple(frames[:MAX_FRAMES]),
+        at_import=any(map(name_of, importing)),
     )
-    importing = [frame.f_code.co_filename for frame, _ in stack if _is_importing(frame)]
-    return RawFailure(failure, importing + [filename for filename, _ in unparsed])
+    if in_test := frame_of_test(error, test):
+        frame, line = in_test
+        failure = failure._replace(test_line=line or 0, type_names=_type_names(frame))
+    return failure
 
 
 def sendable(text: str) -> str:
-    """xdist cannot send lone surrogates."""
+    """Escape lone surrogates, which xdist cannot send."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -59,6 +54,7 @@ def _is_importing(frame: FrameType) -> bool:
 
 
 def _type_names(frame: FrameType) -> tuple[str, ...]:
+    """Name the types of a frame's values, and of the first items of its lists."""
     values = [value for name, value in list(frame.f_locals.items()) if name != "self"][:MAX_VALUES]
     items = [item for value in values if type(value) in (list, tuple) for item in value[:3]]
     return tuple(sorted({type(value).__name__ for value in values + items}))

@@ -1,20 +1,21 @@
-"""A fixture that outlives one test has its own account, shared by every test that uses it."""
+"""A fixture that outlives one test has its own context, shared by every test that uses it."""
 
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 
-from sbfl_fed.recording.ledger import Account, Ledger
+from sbfl_fed.recording.child import FIXTURE
+from sbfl_fed.recording.collector import Collector, Context
 from sbfl_fed_pytest.guard import Guard
 
 
 class SharedFixtures:
-    def __init__(self, ledger: Ledger, guard: Guard) -> None:
-        self._ledger, self._guard = ledger, guard
-        self._accounts: dict[object, Account] = {}  # of each fixture's latest instance
+    def __init__(self, collector: Collector, guard: Guard) -> None:
+        self._collector, self._guard = collector, guard
+        self._contexts: dict[object, Context] = {}  # of each fixture's latest instance
         self._broken: set[object] = set()
-        self.unsent: list[Account] = []
+        self.unsent: list[Context] = []
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, None]:
@@ -22,31 +23,33 @@ class SharedFixtures:
             yield
             return
         with self._guard:
-            account = self._accounts[fixturedef] = self._ledger.new_account()
+            context = self._contexts[fixturedef] = self._collector.new_context(FIXTURE)
             # Finalizers run last to first, so these two surround the fixture's own.
-            fixturedef.addfinalizer(lambda: self._leave(account))
-            self._ledger.open(account)
+            fixturedef.addfinalizer(lambda: self._leave(context))
+            self._collector.enter(context)
         outcome = yield
         with self._guard:
-            self._leave(account)
+            self._leave(context)
             if outcome.exception:
                 self._broken.add(fixturedef)
-            fixturedef.addfinalizer(lambda: self._ledger.open(account))
+            fixturedef.addfinalizer(lambda: self._collector.enter(context))
 
-    def _leave(self, account: Account) -> None:
+    def _leave(self, context: Context) -> None:
         with self._guard:
-            self._ledger.close(account)
-            self.unsent.append(account)
+            self._collector.leave(context)
+            self.unsent.append(context)
 
-    def used_by(self, item: pytest.Item) -> list[str | None]:
-        """Only the request knows the fixtures asked for at run time, and which of several definitions was used."""
+    def used_by(self, item: pytest.Item) -> list[str]:
+        """Return the keys of the shared fixtures that a test used."""
+        # Only the request knows the fixtures asked for at run time, and which of several definitions was used.
         request = getattr(item, "_request", None)
-        if not (self._accounts and request):
+        if not (self._contexts and request):
             return []
-        active, used = request._fixture_defs, list(request._fixture_defs.values())
+        active = request._fixture_defs
+        used = list(active.values())
         for name, definitions in request._arg2fixturedefs.items():
             if name not in active:
                 used += self._broken.intersection(definitions[-1:])
             elif name in active[name].argnames:  # it extends a fixture of the same name
                 used += definitions
-        return [self._accounts[fixturedef].key for fixturedef in used if fixturedef in self._accounts]
+        return [self._contexts[fixturedef].key for fixturedef in used if fixturedef in self._contexts]

@@ -1,5 +1,6 @@
 """Turns pytest's reports, from this process or from workers, into a run."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +9,24 @@ import pytest
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.recording.child import IMPORTS
 from sbfl_fed.runs.assembly import Assembly
-from sbfl_fed.runs.hits import decode_hits
-from sbfl_fed.runs.run import Failure, Outcome, Run
+from sbfl_fed.runs.observations import Observations
+from sbfl_fed.runs.run import MAX_MESSAGE, Failure, Outcome, Run
+from sbfl_fed_pytest.failures import sendable
 from sbfl_fed_pytest.guard import Guard
 from sbfl_fed_pytest.recording import RECORD
 
 UNEXPECTED_PASSES = ("[XPASS(strict)]", "Unexpected success", "Failed: Unexpected success")
 PRECEDENCE: tuple[Outcome, ...] = ("passed", "ignored", "failed")
+CRASHED = "crashed its process, and the record of what it ran was lost"
+NO_RECORD = "was run by a plugin that passed on no record of it"
+WORKERS_DISAGREE = "Different tests were collected between"
 
 
 class Outcomes:
     def __init__(self, root: Path, guard: Guard, *, strip_groups: bool = False) -> None:
         """`strip_groups` removes the `@group` that xdist's loadgroup mode adds to test ids."""
         self._assembly, self._guard, self._strip_groups = Assembly(root), guard, strip_groups
-        self._so_far: dict[tuple[str, object], Outcome] = {}
+        self._unfinished: dict[tuple[str, str], Outcome] = {}  # by test and worker
         self._rerun: set[str] = set()
         self._notes: dict[str, str] = {}
         self.collection_failed = False
@@ -30,50 +35,84 @@ class Outcomes:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         record = vars(report).pop(RECORD, None)  # before other plugins see it
         with self._guard:
-            test = self._test_id(report.nodeid)
-            key = test, getattr(report, "worker_id", None)
+            test, worker = self._test_id(report.nodeid), getattr(report, "worker_id", "")
             if report.when == "setup":
-                self._assembly.note_start(test, getattr(report, "worker_id", ""))
+                self._assembly.note_start(test, worker)
+            earlier = self._unfinished.pop((test, worker), "passed")
             if str(report.outcome) == "rerun":
                 self._rerun.add(test)
-                self._so_far.pop(key, None)
                 self._credit(record)
                 return
-            outcome = max(self._so_far.pop(key, "passed"), _outcome(report), key=PRECEDENCE.index)
+            outcome = max(earlier, _outcome(report), key=PRECEDENCE.index)
             if report.when in ("setup", "call"):
-                self._so_far[key] = outcome
+                self._unfinished[test, worker] = outcome
                 return
-            if report.when != "teardown":
-                self._notes["crash"] = f"{test} crashed its process, and the record of what it ran was lost."
-            if outcome == "passed" and (test in self._rerun or (record and record.get("repeats_failure"))):
+            repeats_failure = test in self._rerun or (record and record.get("repeats_failure"))
+            if outcome == "passed" and repeats_failure:
                 outcome = "flaky"
-            self.add(test, outcome, record)
+            if record:
+                self.add(test, outcome, record)
+            else:
+                self._add_unrecorded(test, outcome, report, NO_RECORD if report.when == "teardown" else CRASHED)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         record = vars(report).pop(RECORD, None)
-        if report.failed:
-            self.collection_failed = True
-            with self._guard:
+        if not report.failed:
+            return
+        self.collection_failed = True
+        with self._guard:
+            if record:
                 self.add(report.nodeid or "collection", "failed", record)
+            elif str(report.longrepr).startswith(WORKERS_DISAGREE):  # xdist reports this under a worker's name
+                self._guard.problem = "xdist's workers collected different tests, so it ran none."
+            else:
+                self._add_unrecorded(report.nodeid or "collection", "failed", report, "")
 
-    def add(self, test: str, outcome: Outcome, record: dict[str, Any] | None) -> None:
+    def add(self, test: str, outcome: Outcome, record: dict[str, Any]) -> None:
+        """Add a test and its subtests."""
         self._credit(record)
-        record = record or {}
-        failure = Failure.decode(record["failure"]) if record.get("failure") else None
-        hits, uses = decode_hits(record.get("hits", {})), record.get("uses", ())
-        self._assembly.add(test, outcome, hits, uses, record.get("file", ""), record.get("line", 0), failure)
+        subtests = record.get("subtests", ()) if outcome != "flaky" else ()
+        labels: Counter[str] = Counter()
+        for subtest in subtests:
+            label = subtest["label"]
+            labels[label] += 1
+            number = f" #{labels[label]}" if labels[label] > 1 else ""
+            self._add_case(f"{test} {label}{number}", subtest["outcome"], subtest, record, parent=test)
+        if not record["failure"] and any(subtest["outcome"] == "failed" for subtest in subtests):
+            outcome = "ignored"  # its subtests hold the evidence
+        self._add_case(test, outcome, record, record)
 
     def finish(self) -> Run:
         return self._assembly.finish(IMPORTS, list(self._notes.values()))
+
+    def _add_case(
+        self, test: str, outcome: Outcome, case: dict[str, Any], record: dict[str, Any], parent: str = ""
+    ) -> None:
+        self._assembly.add(
+            test,
+            outcome,
+            Observations.decode(case["observations"]),
+            [*case["contexts"], *record.get("shared", ())],
+            file=record.get("file", ""),
+            line=record.get("line", 0),
+            failure=Failure.decode(case["failure"]) if case["failure"] else None,
+            parent=parent,
+        )
+
+    def _add_unrecorded(self, test: str, outcome: Outcome, report: Any, reason: str) -> None:
+        observations = Observations()
+        observations.unrecorded = reason
+        failure = Failure(message=sendable(str(report.longrepr or "")[:MAX_MESSAGE]))
+        self._assembly.add(test, outcome, observations, failure=failure)
 
     def _credit(self, record: dict[str, Any] | None) -> None:
         if record is None:
             return
         if "problem" in record:
             raise FedrakError(record["problem"])
-        for account, hits in record["credits"].items():
-            self._assembly.credit(account, decode_hits(hits))
+        for context, observations in record["credits"].items():
+            self._assembly.credit(context, Observations.decode(observations))
         for name in record["stale"]:
             self._notes["stale"] = f"The tests ran an installed copy that differs from {name}. Reinstall the project."
 
@@ -88,4 +127,5 @@ def _outcome(report: pytest.TestReport) -> Outcome:
         text = report.longrepr if isinstance(report.longrepr, str) else getattr(crash, "message", "")
         return "ignored" if text.startswith(UNEXPECTED_PASSES) else "failed"
     is_subtest = hasattr(report, "context")
-    return "ignored" if (report.skipped or hasattr(report, "wasxfail")) and not is_subtest else "passed"
+    is_set_aside = report.skipped or hasattr(report, "wasxfail")
+    return "ignored" if is_set_aside and not is_subtest else "passed"

@@ -4,65 +4,64 @@ What a test ran leaves as a record on its teardown report, which is how xdist an
 to the session. The wrappers are old-style ones, which cannot alter a hook's result or its exception.
 """
 
-import sys
+from _thread import get_ident
 from collections.abc import Generator
-from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from inspect import CO_COROUTINE
 from typing import Any
 
 import pytest
 
 from sbfl_fed.project.layout import Layout
-from sbfl_fed.recording.ledger import Account, Ledger
+from sbfl_fed.recording.child import TEST
+from sbfl_fed.recording.collector import Collector, Context
 from sbfl_fed.recording.patches import Patches
-from sbfl_fed.recording.pytest_items import function_of_test
-from sbfl_fed.recording.scope import Scope
-from sbfl_fed.runs.hits import Hits, add_hits, add_line, encode_hits, renamed
-from sbfl_fed.runs.run import Failure, Step
+from sbfl_fed.runs.observations import Observations
+from sbfl_fed_pytest.attempts import Attempt, Case, case_record
 from sbfl_fed_pytest.explainers import mute_explainers
-from sbfl_fed_pytest.failures import RawFailure, read_failure, sendable
+from sbfl_fed_pytest.failures import read_failure, sendable
 from sbfl_fed_pytest.fixtures import SharedFixtures
 from sbfl_fed_pytest.guard import Guard
+from sbfl_fed_pytest.interleaving import Interleaving
+from sbfl_fed_pytest.subtests import follow_subtests
 
 RECORD = "fedrak_record"
+IN_PARALLEL = "ran beside other tests in threads of one process, whose lines cannot be told apart"
+OUTSIDE_PHASES = "was run by a plugin outside pytest's call phase, where it cannot be recorded"
 
 Wrapper = Generator[None, Any, None]
 
 
-class _Attempt:
-    """One run of one test."""
-
-    def __init__(self, item: pytest.Item, account: Account, repeats_failure: bool) -> None:
-        self.item, self.account, self.repeats_failure = item, account, repeats_failure
-        self.function = function_of_test(item)
-        self.steps: list[Step] = []
-        self.failure: RawFailure | None = None
-        self.failing_steps: list[Step] = []  # a test goes on after a failed subtest
-        self.running = False
-
-
 class Recording:
     def __init__(self, layout: Layout, recorder: str, guard: Guard) -> None:
-        scope = Scope(str(layout.root), [str(path) for path in layout.sources], layout.importable_names())
-        self.layout, self.ledger, self._guard = layout, Ledger(scope, recorder), guard
+        self.layout, self._product, self._guard = layout, layout.product, guard
+        self.collector = Collector(layout.product, recorder)
+        self.fixtures = SharedFixtures(self.collector, guard)
+        self._interleaving = Interleaving(self.collector, guard, self._attempt_of)
         self._patches = Patches()
-        self._attempt: _Attempt | None = None
-        self.fixtures = SharedFixtures(self.ledger, guard)
+        self._attempts: dict[pytest.Item, Attempt] = {}  # whose teardown has not been reported
+        self._running: Attempt | None = None
+        self._last_failed: pytest.Item | None = None
         self._test_files: dict[str, str] = {}
         self._collected = False
 
     def start(self) -> None:
-        self.ledger.start()
-        mute_explainers(self.ledger, self._patches)
+        # First, so that a move is known by the time that the recorder sees the code.
+        self.collector.imports.when_imported("_pytest.assertion.rewrite", self._follow_moves)
+        self.collector.start()
+        mute_explainers(self.collector, self._patches)
+        follow_subtests(self, self.collector.imports, self._patches)
 
     def stop(self) -> None:
         with self._guard:
+            self.collector.stop()
             self._patches.undo()
-            self.ledger.stop()
 
     def import_record(self, error: BaseException, longrepr: object) -> dict[str, Any]:
-        """The record of an error outside any test."""
-        failure = read_failure(error, longrepr, None).named(self.layout.name_of)._replace(at_import=True)
-        return self._record({}, failure)
+        """Return the record of an error outside any test."""
+        self.collector.flush()
+        failure = read_failure(error, longrepr, None, self._product.name_of)._replace(at_import=True)
+        return case_record(Observations(), failure, []) | self._shared_record()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_exception_interact(self, call: pytest.CallInfo[Any], report: pytest.CollectReport) -> None:
@@ -71,109 +70,186 @@ class Recording:
                 setattr(report, RECORD, self.import_record(call.excinfo.value, report.longrepr))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self) -> Wrapper:
+        with self._guard:
+            self._finish_collection()
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
         with self._guard:
-            if not self._collected:
-                self._collected = True
-                self.ledger.finish_collection()
-            last = self._attempt
-            again = last is not None and last.item is item and (last.repeats_failure or last.failure is not None)
-            self._attempt = _Attempt(item, self.ledger.new_account(), again)
-            self.ledger.recorder.check()
-        yield from self._phase(watch=False)
+            self._finish_collection()
+            earlier = self._attempts.get(item)
+            if earlier and earlier.is_set_up:  # a plugin is running it again, and has skipped its teardown
+                self._forget(earlier)
+            attempt = self._attempt_of(item)
+            attempt.is_set_up = True
+            self.collector.recorder.check()
+            self._start_phase(attempt)
+        yield
+        self._end_phase(item)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_call(self) -> Wrapper:
-        yield from self._phase(watch=True)
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_teardown(self) -> Wrapper:
-        yield from self._phase(watch=False)
-
-    def _phase(self, watch: bool) -> Wrapper:
-        attempt, finish_watching = self._attempt, None
-        if attempt is None:
-            yield
-            return
+    def pytest_runtest_call(self, item: pytest.Item) -> Wrapper:
         with self._guard:
-            self.ledger.open(attempt.account)
-            attempt.running = True
-            if watch and attempt.function and not getattr(attempt.item.config.option, "trace", False):
-                finish_watching = self.ledger.watch(attempt.function, attempt.account, attempt.steps)
+            attempt = self._attempt_of(item)
+            self._start_phase(attempt)
+            may_follow = not attempt.is_interleaved and not getattr(item.config.option, "trace", False)
+            is_followed = may_follow and attempt.function and self.collector.follow(attempt.function)
         yield
         with self._guard:
-            attempt.running = False
-            if finish_watching:
-                finish_watching()
-            self.ledger.close(attempt.account)
+            self.collector.unfollow()
+            attempt.body_was_seen = self.collector.line_events > 0 if is_followed else None
+        self._end_phase(item)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:
+        with self._guard:
+            self._start_phase(self._attempt_of(item))
+        yield
+        self._end_phase(item)
 
     def pytest_enter_pdb(self) -> None:
-        self.ledger.stop_watching()
+        self.collector.unfollow()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
-        attempt, nobody = self._attempt, None
-        if attempt and attempt.running:  # a subtest is being reported
-            self.ledger.open(nobody := Account(None))
+        nobody = Context() if self._running else None  # reported in the middle of a test
+        if nobody:
+            self.collector.enter(nobody)
         outcome = yield
         with self._guard:
             if nobody:
-                self.ledger.close(nobody)
-            if attempt is None or attempt.item is not item or outcome.exception:
-                return
-            report = outcome.get_result()
-            if report.failed and call.excinfo and attempt.failure is None:
-                code = attempt.function and attempt.function.__code__
-                attempt.failure = read_failure(call.excinfo.value, report.longrepr, code)
-                attempt.failing_steps = [step for step in attempt.steps if step.line >= 0]
-            if call.when == "teardown":
-                with _real_files():
-                    setattr(report, RECORD, self._test_record(attempt))
+                self.collector.leave(nobody)
+            attempt = self._attempts.get(item)
+            if attempt and not outcome.exception:
+                self._read_report(attempt, call, outcome.get_result())
         if self._guard.problem and call.when == "teardown" and not outcome.exception:
             setattr(outcome.get_result(), RECORD, {"problem": sendable(self._guard.problem)})
 
-    def _test_record(self, attempt: _Attempt) -> dict[str, Any]:
-        hits, failure = attempt.account.hits, None
-        if attempt.failure:
-            steps = tuple(Step(step.line, self._named(step.hits)) for step in attempt.failing_steps)
-            failure = attempt.failure.named(self.layout.name_of)._replace(steps=steps)
-        for step in attempt.steps:
-            add_hits(hits, step.hits)
+    def subtest_started(self, label: str) -> Case | None:
+        attempt = self._running
+        with self._guard:
+            if attempt and attempt.thread == get_ident() and not self.collector.is_in_child:
+                case = attempt.start_subtest(self.collector.new_context(TEST), label)
+                self.collector.enter(case.context)
+                self.collector.follow_loops_afresh()
+                return case
+        return None
+
+    def subtest_ending(self, case: Case) -> None:
+        with self._guard:
+            self.collector.leave_with_inner(case.context)
+            self.collector.enter(Context())
+            if self._running:
+                self._running.reporting = case
+
+    def subtest_ended(self, case: Case, error: BaseException | None, was_caught: bool) -> None:
+        with self._guard:
+            self.collector.leave_unkeyed()
+            if case.outcome is None and error is None:
+                case.outcome = "passed"
+            if case.outcome is None and not was_caught:
+                case.error = error
+            if self._running:
+                self._running.reporting = None
+                self._running.end_subtest(case)
+
+    def _finish_collection(self) -> None:
+        if not self._collected:
+            self._collected = True
+            self.collector.finish_collection()
+            self.collector.imports.when_imported(
+                "asyncio.events", partial(self._interleaving.follow_loops, self._patches)
+            )
+
+    def _attempt_of(self, item: pytest.Item) -> Attempt:
+        if item not in self._attempts:
+            self._attempts[item] = Attempt(item, self.collector.new_context(TEST), item is self._last_failed)
+        return self._attempts[item]
+
+    def _forget(self, attempt: Attempt) -> None:
+        del self._attempts[attempt.item]
+        self._last_failed = attempt.item if attempt.has_failed or attempt.repeats_failure else None
+
+    def _start_phase(self, attempt: Attempt) -> None:
+        attempt.thread = get_ident()
+        for other in list(self._attempts.values()) if self._running else ():
+            if other.thread not in (None, attempt.thread):
+                other.test.context.observations.unrecorded = IN_PARALLEL
+                attempt.test.context.observations.unrecorded = IN_PARALLEL
+        self._running = attempt
+        self.collector.enter(attempt.test.context)
+
+    def _end_phase(self, item: pytest.Item) -> None:
+        with self._guard:
+            attempt = self._attempts[item]
+            attempt.thread = None
+            if self._running is attempt:
+                self._running = None
+            self.collector.leave_with_inner(attempt.test.context)
+
+    def _read_report(self, attempt: Attempt, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+        if attempt.reporting:
+            attempt.reporting.outcome = "passed" if report.passed else "ignored"
+        if report.failed:
+            error = call.excinfo.value if call.excinfo else None
+            case = attempt.case_of(error)
+            if case.failure is None:
+                self._note_failure(attempt, case, error, report)
+        if call.when == "teardown":
+            self._forget(attempt)
+            setattr(report, RECORD, self._test_record(attempt))
+
+    def _note_failure(self, attempt: Attempt, case: Case, error: BaseException | None, report: Any) -> None:
+        code = attempt.function and attempt.function.__code__
+        failure = read_failure(error, report.longrepr, code, self._product.name_of)
+        phase = report.when
+        body_is_missing = attempt.body_was_seen is False and attempt.thread is None and not attempt.is_interleaved
+        if phase == "call" and body_is_missing and code:
+            if not failure.test_line and error:
+                phase = "setup"  # unittest's setUp, or a decorator, failed first
+            elif code.co_flags & CO_COROUTINE:
+                case.context.observations.unrecorded = OUTSIDE_PHASES
+        case.fail(failure._replace(phase=phase))
+        attempt.test.holds_failure |= case is not attempt.test
+
+    def _test_record(self, attempt: Attempt) -> dict[str, Any]:
         code = attempt.function and attempt.function.__code__
         # pytest's cached bytecode keeps the old path when a project is moved; an inherited test is in another file.
         is_inherited = code and not code.co_filename.endswith(attempt.item.path.name)
         filename = code.co_filename if code and is_inherited else str(attempt.item.path)
         if filename not in self._test_files:
             self._test_files[filename] = sendable(self.layout.relative(filename))
-        return self._record(self._named(hits), failure) | {
-            "uses": [attempt.account.key, *self.fixtures.used_by(attempt.item)],
+        return {
+            **attempt.record(),
+            **self._shared_record(),
+            "shared": [*attempt.shared, *self.fixtures.used_by(attempt.item)],
             "file": self._test_files[filename],
             "line": code.co_firstlineno if code else 0,
-            "repeats_failure": attempt.repeats_failure,
         }
 
-    def _record(self, hits: Hits, failure: Failure | None) -> dict[str, Any]:
-        for frame in failure.frames if failure else ():
-            add_line(hits, frame.file, frame.line)
-        credits = self.ledger.from_children()
-        for account in (self.ledger.imported, *self.fixtures.unsent):
-            if account.hits and account.key:
-                add_hits(credits.setdefault(account.key, {}), account.hits)
-                account.hits = {}
+    def _shared_record(self) -> dict[str, Any]:
+        """Return what imports, shared fixtures and children have run since the last record."""
+        credits = self.collector.from_children()
+        for context in (self.collector.imported, *self.fixtures.unsent, *self._interleaving.unsent):
+            if context.observations:
+                credits.setdefault(context.key, Observations()).add(context.take())
         self.fixtures.unsent.clear()
+        self._interleaving.unsent.clear()
         return {
-            "hits": encode_hits(hits),
-            "failure": failure and failure.encode(),
-            "credits": {key: encode_hits(self._named(more)) for key, more in credits.items()},
-            "stale": self.layout.stale_copies[:1],
+            "credits": {key: observations.encode() for key, observations in credits.items()},
+            "stale": self._product.stale_copies[:1],
         }
 
-    def _named(self, hits: Hits) -> Hits:
-        return renamed(hits, self.layout.name_of)
+    def _follow_moves(self, rewrite: Any) -> None:
+        """Map the path in bytecode that pytest cached before the checkout was moved or copied to the present one."""
+        read_cache = rewrite._read_pyc
 
+        def read_cache_noted(source: Any, *args: Any, **kwargs: Any) -> Any:
+            code = read_cache(source, *args, **kwargs)
+            if code and code.co_filename != str(source):
+                self._product.note_move(code.co_filename, str(source))
+            return code
 
-def _real_files() -> AbstractContextManager[object]:
-    """pyfakefs can stay on between tests, and then hides the project's files."""
-    pyfakefs: Any = sys.modules.get("pyfakefs.fake_filesystem_unittest")
-    patcher = pyfakefs and pyfakefs.Patcher.PATCHER
-    return pyfakefs.Pause(patcher) if getattr(patcher, "is_patching", False) else nullcontext()
+        self._patches.set(rewrite, "_read_pyc", read_cache_noted)

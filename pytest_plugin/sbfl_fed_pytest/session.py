@@ -46,7 +46,7 @@ class Session:
             config.pluginmanager.register(recording, "fedrak-recording")
             config.pluginmanager.register(recording.fixtures, "fedrak-fixtures")
             try:
-                self._spool = recording.ledger.follow_children(_local_folder(worker))
+                self._spool = recording.collector.follow_children(_local_folder(worker))
             except OSError:
                 self._spool = None  # without a temporary folder, child processes go unrecorded
         if worker is not None:

@@ -1,6 +1,6 @@
-"""Recording the lines that tests run.
+"""Recording the lines that tests run, and the files and variables that they read.
 
-Much of this package runs in the middle of users' tests and inside their child processes. There it
-calls nothing that a test may have mocked, and imports nothing that a bare interpreter has not: hence
-the names bound at import, and `TYPE_CHECKING = False` in place of importing `typing`.
+Much of this package runs in the middle of users' tests and inside their child processes. There it reads no clock,
+calls nothing that a test may have mocked, and imports little: hence `System`, and `TYPE_CHECKING = False` in place
+of importing `typing`.
 """

@@ -1,20 +1,28 @@
-"""Inserts `target[slot] = 1` into CPython 3.11 bytecode wherever a tracer would see a new line.
+"""Inserts probes into CPython 3.11 bytecode wherever a tracer would see a new line.
 
+A probe is `if not target[slot]: target[slot] = 1`, so only a line's first run reaches `__setitem__`.
 A probe calls nothing, so stack depth is unchanged, and it takes the position of the instruction it
 precedes, so tracebacks, debuggers and coverage.py see what they would have seen without it.
 Positions here count two-byte code units. The tables are described in CPython's Objects/locations.md
 and Objects/exception_handling_notes.txt.
 """
 
+from __future__ import annotations
+
 import re
 from bisect import bisect_left
-from collections.abc import Callable
 from itertools import accumulate
 from opcode import hasjrel, opmap, opname
-from types import CodeType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType
 
 EXTENDED_ARG, LOAD_CONST, RESUME = opmap["EXTENDED_ARG"], opmap["LOAD_CONST"], opmap["RESUME"]
 STORE_WITH_CACHE = bytes([opmap["STORE_SUBSCR"], 0, 0, 0])
+READ_WITH_CACHE = bytes([opmap["BINARY_SUBSCR"], 0]) + bytes(8)
+SKIP_IF_TRUE = opmap["POP_JUMP_FORWARD_IF_TRUE"]
 CALL_SEQUENCE = frozenset(opmap[name] for name in ("PRECALL", "CALL"))
 BACKWARD = frozenset(op for op in hasjrel if "BACKWARD" in opname[op])
 AWAIT_LOOP = opmap["JUMP_BACKWARD_NO_INTERRUPT"]
@@ -30,7 +38,7 @@ Jump = tuple[int, int, int, int]  # start, end, opcode, target
 def with_probes(
     code: CodeType, constants: tuple[object, ...], target: object, slot_of: Callable[[int], int] = int
 ) -> CodeType:
-    """`code` with `constants` in place of its own, and probes that mark the slot of each line."""
+    """Return `code` with `constants` in place of its own, and probes that mark the slot of each line."""
     raw, spans = code.co_code, list(code.co_lines())
     jumps, handlers = _jumps(raw), _read_handlers(code.co_exceptiontable)
     starts = [span[0] >> 1 for span in spans]
@@ -39,9 +47,8 @@ def with_probes(
         return code.replace(co_consts=constants)
 
     first = len(constants)
-    prefix = _instruction(LOAD_CONST, first) + _instruction(LOAD_CONST, first + 1)
     lines = list(dict.fromkeys(probed.values()))
-    by_line = {line: prefix + _instruction(LOAD_CONST, n) + STORE_WITH_CACHE for n, line in enumerate(lines, first + 2)}
+    by_line = {line: _probe(first, slot) for slot, line in enumerate(lines, first + 2)}
     probes = {starts[entry]: by_line[line] for entry, line in probed.items()}
     new_jumps, moved = _relocate(probes, jumps)
 
@@ -67,6 +74,13 @@ def with_probes(
         co_exceptiontable=_write_handlers(handlers, moved),
         co_stacksize=code.co_stacksize + 3,
     )
+
+
+def _probe(one: int, slot: int) -> bytes:
+    """Assemble a probe from the positions of its constants. The target comes right after the number 1."""
+    operands = _instruction(LOAD_CONST, one + 1) + _instruction(LOAD_CONST, slot)
+    store = _instruction(LOAD_CONST, one) + operands + STORE_WITH_CACHE
+    return operands + READ_WITH_CACHE + _instruction(SKIP_IF_TRUE, len(store) >> 1) + store
 
 
 def _jumps(raw: bytes) -> list[Jump]:
@@ -151,9 +165,8 @@ def _preceded(location: bytes, units: int) -> bytes:
         repeated = location[:1] + LOCATION_VARINT.sub(b"\0", location[1:], count=1)
     else:
         repeated = location
-    if units > 8:
-        return _resized(location, 8) + _resized(repeated, units - 8) + repeated
-    return _resized(location, units) + repeated
+    full, rest = divmod(units - 1, 8)  # an entry covers at most 8 units
+    return _resized(location, rest + 1) + _resized(repeated, 8) * full + repeated
 
 
 def _read_handlers(table: bytes) -> list[int]:

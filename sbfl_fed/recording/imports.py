@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
+from sbfl_fed.project.unpatched import System
 from sbfl_fed.recording.patches import Patches
 
 TYPE_CHECKING = False
@@ -13,33 +15,35 @@ if TYPE_CHECKING:
     from types import FunctionType
     from typing import Any, Protocol
 
-    class Listener(Protocol):
+    class ImportListener(Protocol):
         def import_started(self, spec: ModuleSpec) -> None: ...
 
         def import_finished(self, spec: ModuleSpec, succeeded: bool) -> None: ...
 
 
-class Imports:
+class ImportEvents:
     """importlib raises a flag on a module's spec while the module runs, whichever loader runs it.
 
     Watching that flag, unlike wrapping a loader, adds no frame to tracebacks or to a warning's stack.
     """
 
     def __init__(self) -> None:
-        self.listeners: list[Listener] = []
+        self.listeners: list[ImportListener] = []
         self._awaited: dict[str, list[Callable[[Any], None]]] = {}
         self._patches = Patches()
 
     def start(self) -> None:
-        spec_class = sys.modules["_frozen_importlib"].ModuleSpec
+        spec_class = System.modules["_frozen_importlib"].ModuleSpec
         assign = spec_class.__setattr__
 
-        def notice(spec: ModuleSpec, name: str, value: object) -> None:
+        def assign_noted(spec: ModuleSpec, name: str, value: object) -> None:
             assign(spec, name, value)
-            if name == "_initializing":
-                self._started(spec) if value else self._finished(spec)
+            if name == "_initializing" and value:
+                self._started(spec)
+            elif name == "_initializing":
+                self._finished(spec)
 
-        self._patches.set(spec_class, "__setattr__", notice)
+        self._patches.set(spec_class, "__setattr__", assign_noted)
 
     def stop(self) -> None:
         self._patches.undo()
@@ -48,8 +52,8 @@ class Imports:
 
     def when_imported(self, name: str, action: Callable[[Any], None]) -> None:
         """Call `action` with a module, without being the one who imports it."""
-        if name in sys.modules:
-            _try(action, sys.modules[name])
+        if name in System.modules:
+            _try(action, System.modules[name])
         else:
             self._awaited.setdefault(name, []).append(action)
 
@@ -58,7 +62,7 @@ class Imports:
             listener.import_started(spec)
 
     def _finished(self, spec: ModuleSpec) -> None:
-        module = sys.modules.get(spec.name)
+        module = System.modules.get(spec.name)
         for listener in self.listeners:
             listener.import_finished(spec, module is not None)
         if module is not None:
@@ -74,14 +78,12 @@ def _try(action: Callable[[Any], None], module: object) -> None:
 
 
 def loaded_files() -> list[str]:
-    """The files of the modules imported so far. Reads no attribute, which would wake a lazy module."""
-    modules = [module for module in list(sys.modules.values()) if issubclass(type(module), type(sys))]
+    """List the files of the modules imported so far. Reads no attribute, which would wake a lazy module."""
+    modules = [module for module in list(System.modules.values()) if issubclass(type(module), type(sys))]
     files = [object.__getattribute__(module, "__dict__").get("__file__") for module in modules]
     return [file for file in files if type(file) is str]
 
 
 def live_functions() -> list[FunctionType]:
-    import gc
-
-    kind: Any = type(live_functions)
-    return [value for value in gc.get_objects() if type(value) is kind]
+    function_type: Any = type(live_functions)
+    return [value for value in gc.get_objects() if type(value) is function_type]

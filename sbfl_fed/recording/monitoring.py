@@ -9,9 +9,11 @@ from __future__ import annotations
 import sys
 
 from sbfl_fed.errors import FedrakError
-from sbfl_fed.recording.board import Board, Slots
+from sbfl_fed.project.product_code import PICKLED_FILENAME, ProductCode
+from sbfl_fed.project.unpatched import System
+from sbfl_fed.recording.formatting import FORMATTING_METHODS, is_under_wording, words_a_failure
 from sbfl_fed.recording.imports import live_functions
-from sbfl_fed.recording.scope import Scope
+from sbfl_fed.recording.line_table import LineTable, Slots
 from sbfl_fed.runs.hits import Hits
 
 TYPE_CHECKING = False
@@ -21,102 +23,148 @@ if TYPE_CHECKING:
 
 # 0, 1, 2 and 5 belong to debuggers, coverage, profilers and optimizers. Hypothesis takes 3 when it is free.
 TOOL_IDS = (4, 3)
-_LINE, _INSTRUCTION = sys.monitoring.events.LINE, sys.monitoring.events.INSTRUCTION
+_monitoring = sys.monitoring
+_START, _LINE, _INSTRUCTION = _monitoring.events.PY_START, _monitoring.events.LINE, _monitoring.events.INSTRUCTION
+# `id` raises an audit event, and hashing code is slow. This hash is the address.
+_identity = object.__hash__
 
 
 class Monitor:
     _has_run = False
 
-    def __init__(self, scope: Scope) -> None:
-        self.board = Board()
-        self._scope = scope
+    def __init__(self, product: ProductCode) -> None:
+        self.table = LineTable()
+        self._product = product
         self._tool = -1
         self._slots: dict[str, Slots] = {}
-        self._ran: dict[int, CodeType] = {}  # by id, since hashing code is slow
+        self._ran: dict[int, CodeType] = {}  # by identity
+        self._unpickled: dict[int, tuple[CodeType, Slots]] = {}  # code that has lost its file's name, kept alive
         self._one_liners: dict[int, CodeType] = {}
-        self._watched: CodeType | None = None
+        self._followed: CodeType | None = None
         self._on_step: Callable[[int], None] = lambda line: None
+        self._on_line = self._line_callback()
 
     def claim_tool(self) -> None:
-        monitoring = sys.monitoring
-        self._tool = next((tool for tool in TOOL_IDS if monitoring.get_tool(tool) is None), -1)
+        self._tool = next((tool for tool in TOOL_IDS if _monitoring.get_tool(tool) is None), -1)
         if self._tool < 0:
             raise FedrakError("other tools hold every free sys.monitoring slot. Try --fedrak-recorder=tracer.")
-        monitoring.use_tool_id(self._tool, "fedrak")
-        marks, slots, ran, disable, identify = self.board.marks, self._slots, self._ran, monitoring.DISABLE, id
-
-        def on_line(code: CodeType, line: int) -> object:
-            if code is self._watched:
-                return self._on_step(line)
-            try:
-                marks[slots[code.co_filename][line]] = 1
-            except KeyError:  # armed by an earlier recording in this process
-                return disable
-            ran[identify(code)] = code
-            return disable
-
-        monitoring.register_callback(self._tool, _LINE, on_line)
-        monitoring.register_callback(self._tool, _INSTRUCTION, lambda code, _: on_line(code, code.co_firstlineno))
+        _monitoring.use_tool_id(self._tool, "fedrak")
+        self._record_lines()
 
     def start(self) -> None:
         self.claim_tool()
-        sys.monitoring.register_callback(self._tool, sys.monitoring.events.PY_START, self._on_start)
-        sys.monitoring.set_events(self._tool, sys.monitoring.events.PY_START)
+        _monitoring.register_callback(self._tool, _START, self._on_start)
+        _monitoring.set_events(self._tool, _START)
         if Monitor._has_run:  # events that an earlier recording in this process switched off are still off
             for function in live_functions():
-                self._rearm_nested(function.__code__)
+                self._switch_on_nested(function.__code__)
         Monitor._has_run = True
 
     def stop(self) -> None:
         if self._tool >= 0:
-            for event in (sys.monitoring.events.PY_START, _LINE, _INSTRUCTION):
-                sys.monitoring.register_callback(self._tool, event, None)
-            sys.monitoring.set_events(self._tool, 0)
-            sys.monitoring.free_tool_id(self._tool)
+            for event in (_START, _LINE, _INSTRUCTION):
+                _monitoring.register_callback(self._tool, event, None)
+            _monitoring.set_events(self._tool, 0)
+            _monitoring.free_tool_id(self._tool)
             self._tool = -1
 
     def drain(self) -> Hits:
         if not self._ran:
             return {}
-        set_events, tool, one_liners, ran = sys.monitoring.set_local_events, self._tool, self._one_liners, self._ran
+        set_events, tool, one_liners, ran = _monitoring.set_local_events, self._tool, self._one_liners, self._ran
         for key in list(ran):
             if code := ran.pop(key, None):
                 set_events(tool, code, 0)
                 set_events(tool, code, _LINE | _INSTRUCTION if key in one_liners else _LINE)
-        return self.board.drain()
+        return self.table.drain()
 
     def check(self) -> None:
-        if sys.monitoring.get_tool(self._tool) != "fedrak":
+        if _monitoring.get_tool(self._tool) != "fedrak":
             raise FedrakError("another tool took fedrak's sys.monitoring slot. Try --fedrak-recorder=tracer.")
 
     def forked(self) -> None:
         pass
 
-    def watch(self, function: FunctionType, on_line: Callable[[int], None]) -> None:
-        if function.__code__.co_filename not in self._slots:
-            self._watched, self._on_step = function.__code__, on_line
-            sys.monitoring.set_local_events(self._tool, self._watched, _LINE)
+    def follow(self, function: FunctionType, on_line: Callable[[int], None]) -> bool:
+        if function.__code__.co_filename in self._slots:
+            return False
+        self._followed, self._on_step = function.__code__, on_line
+        _monitoring.set_local_events(self._tool, self._followed, _LINE)
+        return True
 
-    def unwatch(self) -> None:
-        code, self._watched = self._watched, None
+    def unfollow(self) -> None:
+        code, self._followed = self._followed, None
         if code is not None and self._tool >= 0:
-            sys.monitoring.set_local_events(self._tool, code, 0)
+            _monitoring.set_local_events(self._tool, code, 0)
 
-    def _rearm_nested(self, code: CodeType) -> None:
-        if self._scope.locate(code.co_filename):
-            sys.monitoring.set_local_events(self._tool, code, 0)
-            self._on_start(code, 0)
-            for constant in code.co_consts:
-                if type(constant) is type(code):
-                    self._rearm_nested(constant)
+    def _line_callback(self) -> Callable[[CodeType, int], object]:
+        marks, slots, ran, disable, identity = self.table.marks, self._slots, self._ran, _monitoring.DISABLE, _identity
+
+        def on_line(code: CodeType, line: int) -> object:
+            if code is self._followed:
+                return self._on_step(line)
+            try:
+                marks[slots[code.co_filename][line]] = 1
+            except KeyError:
+                if identity(code) not in self._unpickled:  # switched on by an earlier recording in this process
+                    return disable
+                marks[self._unpickled[identity(code)][1][line]] = 1
+            ran[identity(code)] = code
+            return disable
+
+        return on_line
+
+    def _record_lines(self) -> None:
+        on_line = self._on_line
+        _monitoring.register_callback(self._tool, _LINE, on_line)
+        _monitoring.register_callback(self._tool, _INSTRUCTION, lambda code, _: on_line(code, code.co_firstlineno))
+
+    def _ignore_wording(self) -> None:
+        """Ignore lines, and leave them switched on, until one runs that is no part of a failure's wording."""
+
+        def on_line(code: CodeType, line: int, depth: int = 1) -> object:
+            if is_under_wording(System.getframe(depth)):
+                return None
+            self._record_lines()
+            return self._on_line(code, line)
+
+        _monitoring.register_callback(self._tool, _LINE, on_line)
+        _monitoring.register_callback(self._tool, _INSTRUCTION, lambda code, _: on_line(code, code.co_firstlineno, 2))
 
     def _on_start(self, code: CodeType, offset: int) -> object:
-        if code is not self._watched and (path := self._scope.locate(code.co_filename)):
-            self._slots[code.co_filename] = self.board.slots(path)
-            if _starts_on_its_first_line(code):
-                self._one_liners[id(code)] = code
-            sys.monitoring.set_local_events(self._tool, code, _LINE | _INSTRUCTION * (id(code) in self._one_liners))
-        return sys.monitoring.DISABLE
+        if code.co_filename == PICKLED_FILENAME:
+            name = self._product.name_of_frame(System.getframe(1))
+        else:
+            name = self._product.name_of(code.co_filename)
+        if not name or code is self._followed:
+            return _monitoring.DISABLE
+        if code.co_name not in FORMATTING_METHODS:
+            self._switch_on(code, name)
+            return _monitoring.DISABLE
+        if _identity(code) not in self._ran:
+            self._switch_on(code, name)
+            if words_a_failure(System.getframe(1)):
+                self._ignore_wording()
+        return None
+
+    def _switch_on(self, code: CodeType, name: str) -> None:
+        if code.co_filename == PICKLED_FILENAME:
+            self._unpickled[_identity(code)] = code, self.table.slots(name)
+        else:
+            self._slots[code.co_filename] = self.table.slots(name)
+        events = _LINE
+        if _starts_on_its_first_line(code):
+            self._one_liners[_identity(code)] = code
+            events |= _INSTRUCTION
+        _monitoring.set_local_events(self._tool, code, events)
+
+    def _switch_on_nested(self, code: CodeType) -> None:
+        if name := self._product.name_of(code.co_filename):
+            _monitoring.set_local_events(self._tool, code, 0)
+            self._switch_on(code, name)
+            for constant in code.co_consts:
+                if type(constant) is type(code):
+                    self._switch_on_nested(constant)
 
 
 def _starts_on_its_first_line(code: CodeType) -> bool:

@@ -6,16 +6,16 @@ from types import FunctionType
 from typing import Protocol
 
 from sbfl_fed.errors import FedrakError
-from sbfl_fed.recording.board import Board
-from sbfl_fed.recording.imports import Imports
-from sbfl_fed.recording.scope import Scope
+from sbfl_fed.project.product_code import ProductCode
+from sbfl_fed.recording.imports import ImportEvents
+from sbfl_fed.recording.line_table import LineTable
 from sbfl_fed.runs.hits import Hits
 
 
 class Recorder(Protocol):
-    """Marks the lines that run, in every thread. All recorders see the same statements."""
+    """Marks the lines of product code that run, in every thread."""
 
-    board: Board
+    table: LineTable
 
     def start(self) -> None:
         """Raises FedrakError if it cannot."""
@@ -23,26 +23,27 @@ class Recorder(Protocol):
     def stop(self) -> None: ...
 
     def drain(self) -> Hits:
-        """The lines run since the last call, by absolute path."""
+        """Take the lines run since the last call."""
 
     def check(self) -> None:
-        """Called between tests. Raises FedrakError if lines are being missed."""
+        """Raise FedrakError if lines are being missed. Called between tests."""
 
     def forked(self) -> None:
-        """Called in a forked child, where from now on every line must go through the board."""
+        """Send every line through the table from now on. Called in a forked child."""
 
 
-class Watcher(Protocol):
+class StepFollower(Protocol):
     """Follows one test function line by line."""
 
-    def watch(self, function: FunctionType, on_line: Callable[[int], None]) -> None: ...
+    def follow(self, function: FunctionType, on_line: Callable[[int], None]) -> bool:
+        """Call `on_line` before each line of `function`. Returns False if this function cannot be followed."""
 
-    def unwatch(self) -> None: ...
+    def unfollow(self) -> None: ...
 
 
-def choose_recorder(name: str, scope: Scope, imports: Imports) -> tuple[Recorder, Watcher]:
+def choose_recorder(name: str, product: ProductCode, imports: ImportEvents) -> tuple[Recorder, StepFollower]:
     recorder: Recorder
-    watcher: Watcher
+    follower: StepFollower
     if sys.implementation.name != "cpython":
         raise FedrakError(f"recording needs CPython, and this is {sys.implementation.name}.")
     native = "monitoring" if hasattr(sys, "monitoring") else "probes"
@@ -51,16 +52,16 @@ def choose_recorder(name: str, scope: Scope, imports: Imports) -> tuple[Recorder
     if native == "monitoring":
         from sbfl_fed.recording.monitoring import Monitor
 
-        recorder = watcher = monitor = Monitor(scope)
+        recorder = follower = monitor = Monitor(product)
         if name == "tracer":
             monitor.claim_tool()
     else:
         from sbfl_fed.recording.probes import Probes
         from sbfl_fed.recording.step_probes import StepProbes
 
-        recorder, watcher = Probes(scope, imports), StepProbes()
+        recorder, follower = Probes(product, imports), StepProbes()
     if name == "tracer":
         from sbfl_fed.recording.tracer import Tracer
 
-        recorder = Tracer(scope, Board(), imports)
-    return recorder, watcher
+        recorder = Tracer(product, LineTable(), imports)
+    return recorder, follower

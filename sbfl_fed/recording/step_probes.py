@@ -1,48 +1,55 @@
 """Follows a test function line by line on Python 3.11, through probes in a copy of its code."""
 
-import sys
 from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
+from sbfl_fed.project.unpatched import System
 from sbfl_fed.recording.bytecode import with_probes
+from sbfl_fed.recording.line_table import ProbeTarget, is_probe_target
 
 # A test that watches the interpreter would see the calls that these probes make.
-OBSERVERS = frozenset(
+INTROSPECTION = frozenset(
     ["settrace", "setprofile", "Profile", "cProfile", "tracemalloc", "dis", "__code__", "f_code", "f_lasti"]
 )
 
 
-class _Idle(dict[int, int]):
-    """Takes marks without running any Python."""
+class _Idle(ProbeTarget, dict[int, int]):  # type: ignore[misc]
+    """Tells every probe that its line is marked, without running any Python."""
 
-    __hash__ = object.__hash__  # type: ignore[assignment]
+    __missing__: Any = bool
     on_line: Callable[[int], None]
 
 
 class _Calling(_Idle):
-    def __setitem__(self, line: int, value: int) -> None:
+    def __missing__(self, line: int) -> int:
         self.on_line(line)
+        return 1
 
 
 class StepProbes:
     def __init__(self) -> None:
         self._target: Any = _Idle()
-        self._watched: tuple[FunctionType, CodeType] | None = None
+        self._followed: tuple[FunctionType, CodeType] | None = None
         self._latest: tuple[CodeType, CodeType] | None = None  # the cases of a parametrized test share it
 
-    def watch(self, function: FunctionType, on_line: Callable[[int], None]) -> None:
-        code, tracer = function.__code__, sys.gettrace()
-        debugged = tracer is not None and "Tracer" not in type(tracer).__name__
-        if debugged or not OBSERVERS.isdisjoint(code.co_names):
-            return
+    def follow(self, function: FunctionType, on_line: Callable[[int], None]) -> bool:
+        code, tracer = function.__code__, System.gettrace()
+        is_debugged = tracer is not None and "Tracer" not in type(tracer).__name__
+        is_product_code = any(map(is_probe_target, code.co_consts))
+        if is_debugged or is_product_code or not INTROSPECTION.isdisjoint(code.co_names):
+            return False
         if self._latest is None or self._latest[0] is not code:
             self._latest = code, with_probes(code, code.co_consts, self._target)
-        self._watched, function.__code__ = (function, code), self._latest[1]
-        self._target.on_line, self._target.__class__ = on_line, _Calling
+        self._followed = function, code
+        function.__code__ = self._latest[1]
+        self._target.on_line = on_line
+        self._target.__class__ = _Calling
+        return True
 
-    def unwatch(self) -> None:
+    def unfollow(self) -> None:
         self._target.__class__ = _Idle
-        if self._watched:
-            (function, code), self._watched = self._watched, None
+        if self._followed:
+            function, code = self._followed
             function.__code__ = code
+            self._followed = None

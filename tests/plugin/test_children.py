@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from sbfl_fed.runs.archive import load_run
+
 TOOL = """
 import sys, time
 SCALE = len("imported")
@@ -116,3 +118,70 @@ def test_console_scripts_are_followed_and_other_programs_are_left_alone(project)
     (project.root / "bin/tool").chmod(0o755)
     run = project.guest()
     assert (run.tests, run.counts("bug")) == ((1, 1, 0), (1, 0))
+
+
+def test_a_pool_that_outlives_a_test_counts_for_each_test_that_uses_it(project):
+    tests = """
+    import multiprocessing, pytest, tool
+    from joblib import Parallel, delayed
+    pools = []
+    @pytest.mark.parametrize("n", [1, -1, 2, -2])
+    def test_pool(n):
+        pools[:] = pools or [multiprocessing.Pool(1)]
+        assert pools[0].apply(tool.work, [n]) == n
+    @pytest.mark.parametrize("n", [1, -1, -2])
+    def test_joblib(n):
+        assert Parallel(n_jobs=2)([delayed(tool.by_value(n))()]) == [n]
+    """
+    by_value = "def by_value(n):\n    def job():\n        return work(n)  # closure\n    return job\n"
+    run = project.write({"tool.py": TOOL + by_value, "test_tool.py": tests}).guest()
+    assert (run.counts("bug"), run.counts("closure")) == ((4, 0), (2, 1))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_shell_commands_are_followed_or_said_not_to_be(project):
+    tests = """
+    import os, subprocess, sys
+    def output(command, **options):
+        return subprocess.check_output(command, shell=isinstance(command, str), text=True, **options).strip()
+    def test_pipeline(): assert output(f"cd . && echo | {sys.executable} tool.py -1 2>&1 | cat") == "-1"
+    def test_system(): assert os.system(f"{sys.executable} tool.py -1") == 1
+    def test_script(): assert output(["sh", "run.sh"]) == "-1"
+    def test_isolated(): assert output([sys.executable, "-Es", "tool.py", "-1"]) == "-1"
+    def test_no_python(): assert output("echo python $PYTHONPATH", env={}) == "python"
+    def test_shows_environment(): assert "fedrak" not in output(f"{sys.executable} -V; env", env={})
+    def test_empty_path():
+        show = "import os, sys; print(repr(os.environ['PYTHONPATH']), len(sys.path))"
+        with_empty = output([sys.executable, "-c", show], env={"PYTHONPATH": ""})
+        assert with_empty == output([sys.executable, "-Ec", show], env={"PYTHONPATH": ""})
+    """
+    script = f'set -e\nexec {sys.executable} tool.py -1 "$@"\n'
+    run = project.write({"tool.py": TOOL, "test_tool.py": tests, "run.sh": script}).guest()
+    assert (run.summary, run.counts("bug")) == ("4 failed, 3 passed", (3, 0))
+    saved = load_run(project.root / ".fedrak/last-run.zip")
+    assert {result.id.partition("::")[2]: result.unrecorded for result in saved.failing if result.unrecorded} == {
+        "test_isolated": "started Python with -I, -E or -S, which cannot be recorded"
+    }
+
+
+def test_a_main_script_ends_as_it_would_have_and_runs_without_a_tracer(project):
+    script = """
+    import atexit, sys
+    atexit.register(print, "bye", __name__, sys.gettrace())
+    def end(how):
+        exec(how)  # end
+    end(sys.argv[1])
+    """
+    tests = """
+    import subprocess, sys
+    def test_endings():
+        for how in "pass", "sys.exit(3)", "1 / 0", "raise KeyboardInterrupt":
+            done = subprocess.run([sys.executable, "main.py", how], capture_output=True)
+            print("SEEN", done.returncode, done.stdout, done.stderr)
+        assert False
+    """
+    project.write({"main.py": script, "test_main.py": tests})
+    alone, ranked = project.plain("-s", "--tb=no"), project.run("-s", "--tb=no")
+    seen = [[line for line in run.out.splitlines() if "SEEN" in line and "│" not in line] for run in (alone, ranked)]
+    assert len(seen[0]) == 4 and seen[0] == seen[1]
+    assert ranked.counts("end") == (1, 0)

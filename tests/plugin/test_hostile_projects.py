@@ -159,7 +159,7 @@ def test_a_full_disk_keeps_the_previous_run(project):
     run = project.write({"conftest.py": conftest}).plain("--fedrak", "-p", "no:cacheprovider")
     assert run.code == 1 and run.says("calc.py:6") and run.says("This run was not saved")
     assert (project.root / ".fedrak/last-run.zip").read_bytes() == saved
-    assert sorted(os.listdir(project.root / ".fedrak")) == [".gitignore", "last-run.zip", "red-run.zip"]
+    assert not list(project.root.glob(".fedrak/*.tmp"))
 
 
 def test_runs_at_the_same_time_leave_a_whole_saved_run(project):

@@ -2,11 +2,14 @@
 
 import json
 import os
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from projects import CALC
+from sbfl_fed.runs.archive import load_run
 
 SUITE = """
 import pytest
@@ -45,7 +48,7 @@ def test_a_crashed_worker_loses_only_its_own_test(suite, tmp_path):
     (temporary := tmp_path / "temporary").mkdir()
     run = suite.guest("-n1", plugins=["xdist"], env={"TMPDIR": str(temporary)})
     assert (run.tests, run.spectrum) == ((3, 4, 0), SUITE_SPECTRUM)
-    assert run.says("test_crash crashed its process")
+    assert load_run(suite.root / ".fedrak/last-run.zip").failing[-1].unrecorded.startswith("crashed its process")
     assert not list(temporary.glob("fedrak*"))
 
 
@@ -223,9 +226,18 @@ def test_functions_can_be_pickled_and_marshalled(recorded):
         code = marshal.loads(marshal.dumps(lib.adder.__code__))
         assert types.FunctionType(code, {})(1)(2) == 3
     def test_hash(): assert {lib.adder.__code__}
+    def test_copy_of_a_copy():
+        copy = pickle.loads(cloudpickle.dumps(lib.adder(1)))
+        assert {copy.__code__} and pickle.loads(cloudpickle.dumps(copy))(2) == 3
+        assert types.FunctionType(marshal.loads(marshal.dumps(copy.__code__)), {}, closure=copy.__closure__)(2) == 3
+    def test_marshal_inside_containers():
+        stored = marshal.dumps(({"code": [lib.adder.__code__.replace(co_name="other")]},))
+        assert types.FunctionType(marshal.loads(stored)[0]["code"][0], {})(1)(2) == 3
+    def test_itself():
+        assert pickle.loads(cloudpickle.dumps(types.FunctionType(test_itself.__code__, {})))
     """
     recorded.write({"lib.py": "def adder(a):\n    return lambda b: a + b\n", "test_lib.py": tests})
-    assert recorded.guest().tests == (0, 3, 0)
+    assert recorded.guest().tests == (0, 6, 0)
 
 
 @pytest.mark.parametrize("how", ["early", "rewritten"])
@@ -250,3 +262,95 @@ def test_warnings_and_bytecode_caches_are_untouched(recorded):
     run = recorded.run()
     assert "test_calc.py:1: DeprecationWarning: old" in run.out
     assert recorded.plain().summary.startswith("1 failed, 2 passed")
+
+
+def test_code_that_is_compiled_again_is_recorded(project):
+    source = """
+    from __future__ import annotations
+    from typeguard import typechecked
+    @typechecked
+    def total(price: int) -> int:
+        @typechecked
+        def inner(n: int) -> int:
+            return n + 1  # inner
+        return inner(price)  # outer
+    def load():
+        exec("def inherits(x: undefined): pass")
+        exec(compile("def inherits(x: undefined): pass", "<text>", "exec"))
+        with open("script.py") as file:
+            exec(compile(file.read(), "script.py", "exec"))
+    """
+    tests = "import shop\ndef test_total(): shop.load(); assert shop.total(1) == 1"
+    run = project.write({"shop.py": source, "script.py": "x = 1  # script", "test_shop.py": tests}).guest()
+    assert [run.counts(marker) for marker in ("inner", "outer", "script")] == [(1, 0)] * 3
+
+
+@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
+def test_a_checkout_that_was_carried_off_with_its_cached_bytecode(project, tmp_path, carry):
+    env = {"PYTHONDONTWRITEBYTECODE": ""}
+    project.with_calc().write({"pytest.ini": "[pytest]\npython_files = *.py\n"}).plain(env=env)
+    project.root = Path(carry(project.root, tmp_path / "elsewhere"))
+    assert project.run(env=env).spectrum == {("calc.py", 5): (1, 1), ("calc.py", 6): (1, 0)}
+
+
+def test_workers_that_collect_different_tests_are_no_failing_test(project):
+    tests = "import os, pytest\n@pytest.mark.parametrize('n', [os.getpid()])\ndef test_a(n): pass"
+    run = project.write({"test_a.py": tests}).guest("-n2", plugins=["xdist"])
+    assert run.says("cannot rank: xdist's workers collected different tests") and run.report is None
+
+
+MONEY = """
+class Money:
+    def __init__(self, cents):
+        self.cents = cents
+    def __eq__(self, other):
+        return self.cents == other.cents
+    def amount(self):
+        return self.cents / 100  # amount
+    def __repr__(self):
+        return f"Money({self.amount()})"  # repr
+def with_tip(bill, tip):
+    return Money(bill.cents - tip)  # bug
+"""
+
+
+@pytest.mark.parametrize(
+    ("check", "is_listed"),
+    [
+        ("check.equal(got, want); check.equal(with_tip(want, 0), want)", False),
+        ("assert got == want, f'{got!r} is not {want.amount()}'", False),
+        ("same([got], [want])", False),
+        ("check.equal(got, want); assert repr(got) == 'Money(1.1)'", True),
+    ],
+    ids=["pytest-check", "message", "helper", "under test"],
+)
+def test_code_that_only_words_a_failure_is_no_suspect(project, check, is_listed):
+    tests = f"""
+    import pytest
+    from pytest_check import check
+    from money import Money, with_tip
+    def same(a, b):
+        __tracebackhide__ = True
+        if a != b:
+            pytest.fail(f"{{a}} is not {{b}}")
+    def test_tip():
+        got, want = with_tip(Money(100), 10), Money(110)
+        {check}
+    """
+    run = project.write({"money.py": MONEY, "test_money.py": tests}).guest(plugins=["check"])
+    assert run.counts("bug") and run.report["failures"][0]["message"]
+    assert bool(run.counts("repr")) == bool(run.counts("amount")) == is_listed
+
+
+def test_a_failure_that_a_plugin_declares_without_an_exception_has_its_message(project):
+    conftest = """
+    import pytest
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(item, call):
+        report = yield
+        if call.when == "call" and item.name == "test_add":
+            report.outcome, report.longrepr = "failed", "a soft check failed"
+        return report
+    """
+    run = project.with_calc().write({"conftest.py": conftest}).guest("-k", "add")
+    assert run.report["failures"][0]["message"] == "a soft check failed" and run.first == ("calc.py", 2)

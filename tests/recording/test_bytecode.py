@@ -19,6 +19,9 @@ from sbfl_fed.recording.bytecode import with_probes
 class Target(dict):
     __hash__ = object.__hash__
 
+    def __missing__(self, slot):
+        return 0
+
 
 def probed(code, target):
     constants = tuple(probed(value, target) if isinstance(value, CodeType) else value for value in code.co_consts)
@@ -132,9 +135,8 @@ def listing(code):
     """Instructions without probes, with jumps and handlers as instruction numbers."""
     every, kept, numbers = list(dis.get_instructions(code)), [], {}
     real = [each for each in every if each.opname != "EXTENDED_ARG"]
-    probes = {
-        each.offset for n, one in enumerate(real) if isinstance(one.argval, Target) for each in real[n - 1 : n + 3]
-    }
+    reads = [n for n, each in enumerate(real) if isinstance(each.argval, Target)][::2]
+    probes = {each.offset for n in reads for each in real[n : n + 8]}
     for each in every:
         numbers[each.offset] = len(kept)
         if each.opname != "EXTENDED_ARG" and each.offset not in probes:
