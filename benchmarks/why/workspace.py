@@ -17,7 +17,8 @@ from benchmarks.localization.real_bugs import CHECKOUT, PACKAGES, overlay
 
 FIXED = {"PATH": os.defpath, "PYTHONHASHSEED": "0", "TZ": "UTC", "LC_ALL": "C.UTF-8", "COLUMNS": "100"}
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-TOOLS = ("typer", "click", "typing-extensions", "annotated-doc", "shellingham", "detect-test-pollution")
+# The overlay takes no dependencies, so typer is held to a release that needs only those named here.
+TOOLS = ("typer==0.20.1", "click", "typing-extensions", "shellingham", "detect-test-pollution")
 GIT = ("git", "-c", "user.name=seed", "-c", "user.email=seed@example.invalid", "-c", "commit.gpgsign=false")
 
 
