@@ -88,6 +88,11 @@ def refute(seed: Seed, group: Json) -> str:
         alone = space.pytest(*tests[:1]).status
         after = space.pytest(*cause["after"], *tests[:1]).status
         return "" if {alone, after} == {0, 1} else f"pytest exits with {alone} alone, and {after} after the others"
+    if cause["kind"] == "environment":
+        variables = {name: value for name, value in space.variables.items() if name not in cause["names"]}
+        variables |= {name: value for name, value in seed.truth["old_variables"].items() if name in cause["names"]}
+        status = space._replace(variables=variables).pytest(*tests).status
+        return f"pytest exits with {status} with the old variables" if status else ""
     if not cause["patch"] or not space.git("apply", text=cause["patch"]):
         return "the patch is missing or does not apply"
     # A collection error hides the failures in its file, and curing the error need not cure those.

@@ -188,6 +188,7 @@ class Seeder:
             "tests": failing,
             **_fault(plan, rewrites, self.project.texts),
             "after": list(plan.after),
+            "old_variables": base.variables,
             "paths": tests,
             "workspace": space._asdict() | {"folder": str(space.folder)},
         }
