@@ -46,10 +46,10 @@ class Selection:
             self._opened.update(opened)
             self._seen.update(seen)
 
-    def was_due(self, cut_short: bool = False) -> Callable[[str], bool]:
+    def was_due(self) -> Callable[[str], bool]:
         """Make the function that says whether an earlier run's test, absent from this one, no longer exists.
 
-        It says the same of an error at collection that has gone. What was collected holds even in a run `cut_short`.
+        It says the same of an error at collection that has gone.
         """
         file_exists = cache(lambda file: (self._config.rootpath / file).exists())
 

@@ -3,9 +3,15 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 WILDCARD = re.compile(r"(?:^|(?<=/))\*\*/|(?<=/)\*\*$|\*+|\?|\[[!^]?\]?[^\]]*\]|\\.|.")
-Rule = tuple[re.Pattern[str], bool]  # what it matches, and whether a match is ignored or taken back
+
+
+class Rule(NamedTuple):
+    pattern: re.Pattern[str]
+    ignores: bool  # false for a rule that starts with "!"
+    only_folders: bool
 
 
 class IgnoreRules:
@@ -25,9 +31,9 @@ class IgnoreRules:
     def _ignores(self, parts: tuple[str, ...], is_folder: bool) -> bool:
         """Apply the last rule that matches, in the deepest file that has one."""
         for depth in reversed(range(len(parts))):
-            for pattern, ignored in reversed(self._rules_in(parts[:depth])):
-                if pattern.fullmatch("/".join(parts[depth:]) + ("/" if is_folder else "")):
-                    return ignored
+            for rule in reversed(self._rules_in(parts[:depth])):
+                if (is_folder or not rule.only_folders) and rule.pattern.fullmatch("/".join(parts[depth:])):
+                    return rule.ignores
         return False
 
     def _rules_in(self, folder: tuple[str, ...]) -> list[Rule]:
@@ -50,11 +56,11 @@ def _lines(file: Path) -> list[str]:
 def _rule(line: str) -> Rule | None:
     pattern = line.removeprefix("!")
     anywhere = "" if "/" in pattern.removesuffix("/") else "(?:.*/)?"
-    ending = "/" if pattern.endswith("/") else "/?"
     try:
-        return re.compile(anywhere + WILDCARD.sub(_translate, pattern.strip("/")) + ending), pattern == line
+        compiled = re.compile(anywhere + WILDCARD.sub(_translate, pattern.strip("/")))
     except re.error:  # such as the range [z-a], which git never matches
         return None
+    return Rule(compiled, ignores=pattern == line, only_folders=pattern.endswith("/"))
 
 
 def _translate(match: re.Match[str]) -> str:
@@ -68,5 +74,5 @@ def _translate(match: re.Match[str]) -> str:
     if token == "?":
         return "[^/]"
     if token[0] == "[" and len(token) > 1:
-        return "[^" + token[2:] if token[1] == "!" else token
+        return "[^/" + token[2:] if token[1] == "!" else token
     return re.escape(token[-1])

@@ -20,11 +20,6 @@ class Fix(NamedTuple):
     statements: set[tuple[str, int]]  # the file and first line of each, as they were when the tests failed
 
 
-def find_fix(red: Run, now: Run, root: Path = Path()) -> Fix | None:
-    """Find the edit that cured a red run's tests, if nothing else can have. `root` is pytest's."""
-    return next(find_fixes(red, now, root), None)
-
-
 def find_fixes(red: Run, now: Run, root: Path) -> Iterator[Fix]:
     """Find each verified cause that has been fixed or, without one, a small edit that cured tests.
 

@@ -4,6 +4,10 @@ import pytest
 
 from known_faults import made_up_faults
 from sbfl_fed.project.state import State
+from sbfl_fed.results import Cause, Hunk
+from sbfl_fed.runs.archive import load_run
+from sbfl_fed.runs.findings import Conclusion, Findings
+from sbfl_fed.runs.history import History
 from sbfl_fed.tuning.store import keep_fault, load_faults
 
 
@@ -118,3 +122,42 @@ def test_tuned_weights_are_used_by_the_plugin_until_reset(red, fedrak):
 def test_damaged_project_weights_fall_back_to_the_default(red):
     run = red.write({".fedrak/ranking-weights.json": "{"}).guest()
     assert run.statements[0]["probability"] and run.says("The default weights were used")
+
+
+@pytest.mark.parametrize("cause", ["variable", "data", "fixture", "chance"])
+def test_a_harmless_edit_is_not_learned_when_something_else_cured_the_test(project, cause):
+    source = (
+        "import os\ndef fee():\n    base = 0\n    return base + int(os.getenv('FEE', 0)) + int(open('fee').read())\n"
+    )
+    tests = "import a, os\ndef test_fee(extra): assert a.fee() + extra + os.path.exists('../storm') == 0\n"
+    conftest = "import pytest\n@pytest.fixture\ndef extra(): return 0\n"
+    good = {"a.py": source, "test_a.py": tests, "conftest.py": conftest, "fee": "0"}
+    bad = {"data": {"fee": "1"}, "fixture": {"conftest.py": conftest.replace("0", "1")}, "chance": {"../storm": ""}}
+    project.write(good).run()
+    assert project.write(bad.get(cause, {})).run(env={"FEE": "1"} if cause == "variable" else None).code == 1
+    (project.root / "../storm").unlink(missing_ok=True)
+    project.write(good).edit("a.py", "base = 0", "base = 0 * 1")
+    assert (project.run().code, labels(project)) == (0, [])
+
+
+def test_one_bug_is_one_fault_whatever_else_differs_when_it_is_fixed_again(red):
+    red.edit("calc.py", "n * 2", "n / 2")
+    red.run()
+    red.edit("calc.py", "n / 2  # bug", "n*2")
+    red.edit("calc.py", "def add", "SPARE = 1\ndef add")
+    red.edit("test_calc.py", "test_negative", "test_below_zero")
+    red.run()
+    red.edit("calc.py", "n*2", "n // 2")
+    assert (red.run().code, len(labels(red))) == (0, 1)
+
+
+@pytest.mark.parametrize(("kind", "learned"), [("edit", [[False, True]]), ("flaky", [])])
+def test_a_verified_edit_is_learned_among_many_others_and_a_flaky_test_never(red, kind, learned):
+    state = State(red.root)
+    run = load_run(state.red_run)
+    cause = Cause(kind, True, hunks=(Hunk("calc.py", 6, ("return n / 2",), ("return n * 2",)),))
+    History(state).save_findings(run._replace(findings=Findings((Conclusion((run.failing[0].id,), cause),))))
+    red.edit("calc.py", "n * 2", "n / 2")
+    if kind == "edit":
+        red.edit("calc.py", "def add", "".join(f"X{n} = {n}\n" for n in range(20)) + "def add")
+    assert (red.run().code, labels(red)) == (0, learned)

@@ -117,3 +117,65 @@ def test_one_edit_that_breaks_tests_all_over_is_one_cause_and_two_edits_are_two(
     assert (len(run.report["groups"]), run.first) == (1, ("app.py", 2))
     project.write({"app.py": source.replace("+ 0", "+ 1").replace("- 0", "- 1")})
     assert len(project.run().report["groups"]) == 2
+
+
+def saved(project):
+    return load_run(project.root / ".fedrak/last-run.zip")
+
+
+@pytest.mark.parametrize("options", [["-m", "not slow"], ["--lf"], ["-n2", "-k", "test"], ["test_other.py"]])
+def test_a_failing_test_that_was_renamed_no_longer_counts(project, options):
+    plugins = ["xdist"] if "-n2" in options else []
+    if plugins:
+        pytest.importorskip("xdist")
+    project.with_calc().write({"test_other.py": "def test_other(): pass"}).run()
+    project.edit("test_calc.py", "def test_negative():\n    assert halve(-4) == -2", "def test_renamed(): pass")
+    project.run(*options, plugins=plugins)
+    assert not saved(project).still_failing
+
+
+@pytest.mark.parametrize(
+    "way", ["--ignore=test_calc.py", "--ignore-glob=*calc.py", "--deselect=test_calc.py", "--skip"]
+)
+def test_leaving_the_failing_test_out_in_any_way_is_not_green(project, way):
+    conftest = """
+    import pytest
+    def pytest_addoption(parser): parser.addoption("--skip", action="store_true")
+    def pytest_runtest_setup(item):
+        if item.config.option.skip and "negative" in item.name: pytest.skip()
+    """
+    project.with_calc().write({"test_other.py": "def test_other(): pass", "conftest.py": conftest}).run()
+    assert project.run(way).code == 0
+    assert saved(project).still_failing == ["test_calc.py::test_negative"]
+
+
+def test_leaving_out_a_module_that_failed_to_import_is_not_green_until_it_is_mended(project):
+    project.write({"test_a.py": "import missing", "test_b.py": "def test_b(): pass"}).run()
+    project.run("test_b.py")
+    assert saved(project).still_failing == ["test_a.py"]
+    project.write({"test_a.py": "def test_a(): pass"}).run()
+    assert saved(project).is_green
+
+
+@pytest.mark.parametrize(("file", "old", "new"), [("a.py", "LIMIT = 1", "LIMIT = 2"), ("conftest.py", "1", "2")])
+def test_a_run_is_not_green_while_a_left_out_test_could_feel_a_constant_or_fixture(project, file, old, new):
+    tests = "import a\ndef test_a(one): assert a.limit() == one"
+    project.write({"a.py": "LIMIT = 1\ndef limit():\n    return LIMIT\n", "test_a.py": tests})
+    project.write({"conftest.py": "import pytest\n@pytest.fixture\ndef one(): return 1"})
+    project.write({"test_b.py": "def test_b(): pass"}).run()
+    project.edit(file, old, new)
+    project.run("--ignore=test_a.py")
+    assert saved(project).unconfirmed == ["test_a.py::test_a"]
+
+
+def test_random_parameter_ids_do_not_pile_up(project):
+    tests = """
+    import os, pytest
+    class TestIds:
+        @pytest.mark.parametrize("n", [os.urandom(8).hex()])
+        def test_n(self, n): pass
+    def test_left_out(): pass
+    """
+    project.write({"test_ids.py": tests}).run()
+    project.run("-k", "test_n")
+    assert [result.reused for result in saved(project).results] == [False, True]
