@@ -18,6 +18,7 @@ HARMLESS_NAME = r"(?i)^oldpwd$|^git_config_key|_(?:file|path|dir|sock|user|usern
 PASSWORD_IN_VALUE = r"(?i)://[^/\s:@]*:([^/\s]+)@|://([^/\s:@]{16,})@|(?:password|pwd|token|secret|key|sig)=([^;&\s]+)"
 PIECE = 8  # so many characters in a row from a secret are masked wherever they stand
 SHORTEST_STUB = 3  # and so many beside the dots with which pytest shortens a value
+UNMISTAKABLE = 12  # a shorter secret, such as `postgres`, may stand in a file for other reasons
 
 
 class Secrets:
@@ -61,6 +62,10 @@ class Secrets:
     def occur_in(self, text: str) -> bool:
         """Say quickly whether a text holds a whole secret, as it is or as a test's id spells it."""
         return any(value in text or _as_in_test_id(value) in text for value in self._values.values())
+
+    def written_in(self, code: bytes) -> bool:
+        """Say whether a file holds one of the secrets that are too long to be there by chance."""
+        return any(len(value) >= UNMISTAKABLE and os.fsencode(value) in code for value in self._values.values())
 
     def unmask(self, text: str) -> str:
         """Undo `mask_reversibly`. The mask of a secret that is not among these stays."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from posixpath import join
+from posixpath import dirname, join
 from typing import Literal, NamedTuple
 
 from sbfl_fed.project.checkout import MAX_WALKED_FILES, Blob, Checkout, files_under
@@ -70,7 +70,8 @@ def file_changes(run: Run, state: State) -> list[FileChange]:
         new = read_file(state.root / file.name)
         if (file.exists and new is None) or (file.existed and (file.old is None or file.name in withheld)):
             continue
-        quotable = not checkout.ignores(file.name) and _is_text(file.old) and _is_text(new)
+        is_secret = file.name in withheld or checkout.ignores(file.name)
+        quotable = not is_secret and _is_text(file.old) and _is_text(new)
         if file.old != new:
             changes.append(FileChange(file.name, comparison.kind_of(file.name, file.old, new), file.old, new, quotable))
     return changes
@@ -98,13 +99,18 @@ class BaselineFiles:
         """Find the files that differ. What a saved run says of one counts before what git says."""
         in_git = self._checkout.changed_since(self._baseline.commits)
         digests = self._snapshot.files if self._snapshot else {}
-        found = {file.name: file for file in self._added_and_deleted()}
+        used = {*self._texts, *inputs_of(self._run).files}
+        found = {
+            file.name: file
+            for file in self._added_and_deleted()
+            if file.name in used or dirname(file.name) in used or not self._checkout.ignores(file.name)
+        }
         for name, blob in in_git.items():
             found[name] = ChangedFile(name, blob is not None, self._exists(name), blobs=(blob,) if blob else ())
         for name in {*digests, *self._old_texts}:
             if name in self._old_texts and name not in self._old_withheld:
                 changed = self._compare_text(name)
-            elif self._same_key or digests.get(name) == MISSING:
+            elif name in digests and (self._same_key or digests[name] == MISSING):
                 changed = self._compare_digest(name, digests[name], in_git.get(name))
             else:
                 continue
@@ -155,6 +161,8 @@ class BaselineFiles:
                     yield ChangedFile(name, entry in before, entry not in before)
 
     def _old_text(self, file: ChangedFile, contents: Mapping[Blob, bytes]) -> bytes | None:
+        if file.name in self._run.withheld:
+            return None
         new = self._texts.get(file.name) or read_file(self._root / file.name) or b""
         for stored in (contents[blob] for blob in file.blobs if blob in contents):
             old = _with_line_ends_of(new, stored)

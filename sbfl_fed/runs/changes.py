@@ -103,10 +103,10 @@ class Reach:
     def _loads(self, file: str) -> bool:
         if file in self._loaded or self._is_their_conftest(file):
             return True
-        if file in self._texts and file not in self._run.imported:
-            return False
-        # A deleted module is in no import's result, and one that is loaded by a computed name is in no import.
-        return not self._imports.isdisjoint(_module_names(file)) or (file in self._texts and file not in self._named)
+        if file in self._texts:  # a module that was imported, and that no import names, has a computed name
+            return file in self._run.imported and file not in self._named
+        # The run lacks a deleted module, which counts if an import of it finds no other file.
+        return any(module in self._imports and module not in self._files_by_module for module in _module_names(file))
 
     def _is_their_conftest(self, file: str) -> bool:
         folder = file.removesuffix("conftest.py")

@@ -7,11 +7,13 @@ from typing import Any, TypeVar, cast
 
 from sbfl_fed.project.checkout import Checkout
 from sbfl_fed.project.digests import DigestKey
-from sbfl_fed.project.secrets import Secrets, secret_values
+from sbfl_fed.project.secrets import PIECE, Secrets, secret_values
 from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.runs.snapshots import MAX_TEXT_BYTES, inputs_of, texts_of
 
 SETTING = r"""(?m)(?:^[ \t]*(?:export )?|["'])([\w.-]+)["']?\]?[ \t]*(?:: *\w+ *=|[=:])[ \t]*(?:[bru]?"([^"\n]+)"|[bru]?'([^'\n]+)'|([^\s"'(\[{]+)$)"""  # noqa: E501
+STRING = r"""(["'])((?:(?!\1).)*)\1"""
+LIKE_A_PASSWORD = r"(?=.*\d)(?=.*[^\W\d])\S+"
 WITHHELD = "<withheld>"
 FREE_TEXT = {
     "Findings": ("notes",),
@@ -25,17 +27,17 @@ FREE_TEXT = {
 Record = TypeVar("Record")
 
 
-def withhold_ignored(run: Run, checkout: Checkout, key: DigestKey, earlier: Run | None) -> Run:
-    """Replace the text of each file that git ignores by its outline."""
+def withhold_files(run: Run, checkout: Checkout, key: DigestKey, secrets: Secrets, earlier: Run | None) -> Run:
+    """Replace by its outline the text of each file that git ignores, or that holds a secret variable's value."""
     assert run.snapshot
     texts = texts_of(run)
-    ignored = sorted(name for name in texts if checkout.ignores(name))
-    if not ignored:
+    withheld = sorted(name for name, text in texts.items() if checkout.ignores(name) or secrets.written_in(text))
+    if not withheld:
         return run
-    digests = {name: key.of_file(checkout.root / name) for name in ignored}
+    digests = {name: key.of_file(checkout.root / name) for name in withheld}
     # A green run takes unchanged files' outlines from the last run, since parsing is what costs.
     outlines = {} if run.failing or not earlier else _unchanged_outlines(earlier, digests)
-    if missing := [name for name in ignored if name not in outlines]:
+    if missing := [name for name in withheld if name not in outlines]:
         from sbfl_fed.runs.outlines import outline
 
         public = [text for name, text in texts.items() if name not in digests]
@@ -47,7 +49,7 @@ def withhold_ignored(run: Run, checkout: Checkout, key: DigestKey, earlier: Run 
     return run._replace(
         sources=outlined(run.sources),
         test_sources=outlined(run.test_sources),
-        withheld=ignored,
+        withheld=withheld,
         snapshot=run.snapshot._replace(texts=outlined(run.snapshot.texts), files={**run.snapshot.files, **digests}),
     )
 
@@ -95,13 +97,17 @@ def _masker(run: Run, checkout: Checkout, environment: Mapping[str, str]) -> Cal
     for text in ignored.values():
         for name, *spellings in re.findall(SETTING, text):
             values += [each for each in secret_values({name: "".join(spellings)}).values() if each not in public]
+    # pytest shows the values in a failed assertion, which may be a withheld file's strings.
+    strings = {text for name in run.withheld for _, text in re.findall(STRING, ignored[name])}
+    strings = {text for text in strings if len(text) >= PIECE and text not in public}
+    values += [text for text in strings if re.fullmatch(LIKE_A_PASSWORD, text)]
     secrets = Secrets({str(number): value for number, value in enumerate(values)})
     lines = {line.strip() for name in run.withheld for line in ignored[name].splitlines()}
     masked: dict[str, str] = {}
 
     def mask(text: str) -> str:
         if text not in masked:
-            masked[text] = secrets.mask(_without_lines(text, lines))
+            masked[text] = _without_strings(secrets.mask(_without_lines(text, lines)), strings)
         return masked[text]
 
     return mask
@@ -115,6 +121,12 @@ def _without_lines(text: str, withheld_lines: Collection[str]) -> str:
     return "\n".join(
         line.replace(code, WITHHELD) if len(code) > 8 and code in withheld_lines else line for line, code in lines
     )
+
+
+def _without_strings(text: str, strings: Collection[str]) -> str:
+    for string in sorted((string for string in strings if string in text), key=len, reverse=True):
+        text = text.replace(string, WITHHELD)
+    return text
 
 
 def _mask_message(result: Result, mask: Callable[[str], str]) -> Result:

@@ -9,7 +9,7 @@ from sbfl_fed.project.digests import DigestKey
 from sbfl_fed.project.secrets import Secrets, secret_values
 from sbfl_fed.project.state import State
 from sbfl_fed.runs.archive import load_if_readable, save_run
-from sbfl_fed.runs.concealing import mask_names, mask_texts, withhold_ignored
+from sbfl_fed.runs.concealing import mask_names, mask_texts, withhold_files
 from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.runs.snapshots import inputs_of, read_support_files, take_snapshot, texts_of
 
@@ -51,7 +51,7 @@ class History:
         key, support, inputs = DigestKey(self._state), read_support_files(run, root), inputs_of(run, left_out)
         checkout = Checkout(root, {*run.sources, *run.test_sources, *support, *inputs.files})
         run = run._replace(snapshot=take_snapshot(run, support, inputs, checkout, key, self._environment))
-        run = withhold_ignored(run, checkout, key, last)
+        run = withhold_files(run, checkout, key, secrets, last)
         if checkout.main is not None:
             folder = name_from(root / checkout.main, root)
             run = run._replace(repository_folder="" if folder == "." else folder)

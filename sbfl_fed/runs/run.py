@@ -101,7 +101,7 @@ class Snapshot(NamedTuple):
     variables: Mapping[str, str]  # a digest of each variable that was set when pytest started
     files: Mapping[str, str]  # a digest of each file that was read, is withheld or is uncommitted; empty if missing
     commits: Mapping[str, str]  # HEAD of each git repository, by its folder
-    listings: Mapping[str, Sequence[str]]  # without git: the modules and subfolders in each folder of code
+    listings: Mapping[str, Sequence[str]]  # the entries of each folder that holds code, or that a test listed
     texts: Mapping[str, bytes] = {}  # conftest files, test helpers, pytest's configuration and uncommitted edits
 
 
@@ -135,7 +135,7 @@ class Run(NamedTuple):
     hunks: Sequence[Hunk] = ()  # the recent edits to product code
     invocation: Invocation | None = None
     import_inputs: Inputs = Inputs()  # of the code that ran outside any test
-    withheld: Sequence[str] = ()  # files that git ignores, whose text is neither stored nor quoted
+    withheld: Sequence[str] = ()  # ignored files and those with a secret, which are stored as outlines and not quoted
     snapshot: Snapshot | None = None
     differences: Sequence[Difference] = ()  # of a red run, from its baseline
     baseline_commits: Mapping[str, str] = {}  # by repository, if the baseline is not the saved green run

@@ -91,8 +91,8 @@ def take_snapshot(
         # git will not have these versions of tracked files, and a later red run is compared with them.
         edited = [name for name in checkout.modified if name.endswith(".py") or name in inputs.files]
         texts |= _read(root, [name for name in edited if name not in held][:MAX_HELPERS], MAX_TEXT_BYTES)
-    if checkout.main not in checkout.heads:
-        folders |= _with_parents({dirname(name) for name in held if not name.startswith(("/", ".."))})
+    # These show a new file where git cannot: one that it ignores, or any without a repository.
+    folders |= _with_parents({dirname(name) for name in held if not name.startswith(("/", ".."))})
     packages, package_folders = installed_in(sys.path)
     names = sorted(environment.keys() - set(VOLATILE_VARIABLES))
     return Snapshot(

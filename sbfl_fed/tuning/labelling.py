@@ -52,7 +52,7 @@ def confirm_fault(state: State, location: str, start: Path) -> Confirmed:
             f"no failing test ran {file}:{line}. If code was missing, give the statement beside the gap. {IF_CACHED}"
         )
     keep_fault(state, fault)
-    code = "(git ignores this file)" if withheld else source.lines[place.line - 1].strip()
+    code = "(this file's text is withheld)" if withheld else source.lines[place.line - 1].strip()
     return Confirmed(place, code, now != then)
 
 

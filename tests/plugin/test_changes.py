@@ -193,3 +193,13 @@ def test_in_ci_a_push_to_main_is_compared_with_the_commit_before_and_lock_files_
     shop.git("clone", "-q", "--depth=1", shop.root.as_uri(), "../shallow")
     shop.root = tmp_path / "shallow"
     assert shop.run(env=github).says("fetch-depth: 0")
+
+
+def test_a_new_ignored_module_is_a_change_that_can_be_undone_but_not_quoted(project):
+    source = "TAX = 1\ntry:\n    from local import TAX\nexcept ImportError:\n    pass\n"
+    project.write({"a.py": source, "test_a.py": "import a\ndef test_tax(): assert a.TAX == 1"})
+    project.write({".gitignore": "local.py\nbuild/"}).commit()
+    project.run()
+    project.write({"local.py": "TAX = 2\n", "build/a.py": source}).run()
+    assert reaching(project) == {"local.py": ("edit", "added")}
+    assert list(undoable(project).values()) == [("local.py", "edit", None, b"TAX = 2\n", False)]

@@ -79,3 +79,11 @@ def test_an_existing_state_folder_becomes_owner_only(tmp_path):
     state.folder.chmod(0o755)
     state.create()
     assert state.folder.stat().st_mode & 0o777 == 0o700
+
+
+def test_strings_of_an_ignored_test_and_a_secret_pasted_into_code_are_withheld(project):
+    project.write({".gitignore": "test_local.py", "api.py": "def login(word, hint):\n    return False\n"}).commit()
+    project.write({"test_local.py": "import api\ndef test_login(): assert api.login('madeup-hunter2', 'madeup words')"})
+    project.edit("api.py", "False", "word == 'madeup-token-12345'")
+    finished = project.run("--tb=no", "-rN", *REPORTS, env={"API_TOKEN": "madeup-token-12345"})
+    assert finished.first == ("api.py", 2) and b"madeup" not in written(project, finished)
