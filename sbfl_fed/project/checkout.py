@@ -114,7 +114,7 @@ class Checkout:
             versions = {**uncommitted, **committed}
             undone = {name for name in uncommitted if self._is_same(name, versions[name])}
             changed |= {name: blob for name, blob in versions.items() if name not in undone}
-        return changed
+        return {name: blob for name, blob in changed.items() if NOT_THE_PROJECT.isdisjoint(name.split("/"))}
 
     def read(self, blobs: Iterable[Blob]) -> dict[Blob, bytes]:
         """Read those of the blobs that the repositories have. Nothing is downloaded."""
