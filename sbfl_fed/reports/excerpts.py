@@ -55,7 +55,7 @@ def edit_excerpt(ranking: Ranking, hunk: Hunk) -> list[Row]:
     rows = [*_removed_rows(hunk, MAX_CAUSE_LINES), *added]
     if not hunk.added:
         source = ranking.source_lines(hunk.file)
-        rows = [*_unchanged_row(source, hunk.line - 1), *rows, *_unchanged_row(source, hunk.line)]
+        rows = [*_nearest_row(source, hunk.line - 1, -1), *rows, *_nearest_row(source, hunk.line, 1)]
     return _dedented(rows)
 
 
@@ -117,8 +117,11 @@ def _removed_rows(hunk: Hunk, most: int) -> list[Row]:
     return rows
 
 
-def _unchanged_row(source: Sequence[str], line: int) -> list[Row]:
-    return [Row(" ", line, source[line - 1])] if 1 <= line <= len(source) and source[line - 1].strip() else []
+def _nearest_row(source: Sequence[str], start: int, direction: int) -> list[Row]:
+    """The first line that is not blank, from `start` up or down; none if there is none nearby."""
+    lines = range(start, start + direction * DELETION_REACH, direction)
+    filled = [line for line in lines if 1 <= line <= len(source) and source[line - 1].strip()]
+    return [Row(" ", line, source[line - 1]) for line in filled[:1]]
 
 
 def _dedented(rows: Sequence[Row]) -> list[Row]:

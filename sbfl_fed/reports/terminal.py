@@ -124,9 +124,10 @@ class _Report:
     def _account(self, group: Group, indent: int) -> Iterator[Line]:
         """What is known of the cause, and what changed. Once the cause is proved, other changes do not matter."""
         console, cause, changes = self._console, group.cause, group.changes
-        # A suspected edit is told by the list of changes, and by the suspects that show it.
-        is_told_below = cause.kind == "edit" and not cause.verified and not self._ranking.reran
-        if not group.suspects or (phrases.has_news(self._ranking, group) and not is_told_below):
+        # Without reruns a summary only names the likeliest change, as a heading or the suspects' edits do too.
+        names_a_change = bool(cause.files or cause.names) and not self._ranking.reran
+        is_repeated = names_a_change and (cause.kind == "edit" or not self._is_alone)
+        if (phrases.has_news(self._ranking, group) or not group.suspects) and not is_repeated:
             yield from console.wrap(self._summary(group), indent)
         if changes and not cause.verified:
             named = [phrases.change_phrase(change, self._viewpoint.path) for change in changes[:MAX_CHANGES]]
@@ -164,7 +165,9 @@ class _Report:
         # The likelier answer goes first, and if that is no line of code, the code gets little room.
         is_elsewhere = (group.elsewhere or 0) > max(entries[0].probability or 0, 0.5)
         is_short = is_elsewhere or (self._fits_screen and not self._is_alone)
-        detailed = 1 if is_short else max(_count_likely(entries[:DETAILED_ROWS], MIN_DETAILED_CHANCE), 1)
+        detailed = _count_likely(entries[: 1 if is_short else DETAILED_ROWS], MIN_DETAILED_CHANCE)
+        if not is_elsewhere:
+            detailed = max(detailed, 1)
         excerpts = [self._excerpt(entry, position, detailed) for position, entry in enumerate(entries)]
         digits = max(map(number_width, excerpts))
         if is_elsewhere:
