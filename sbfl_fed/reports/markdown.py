@@ -120,7 +120,7 @@ def _suspects(ranking: Ranking, group: Group, rows: int, tally: Tally) -> Iterat
         table.append(f"| | {phrases.ELSEWHERE} | | {_escaped(phrases.percentage(group.elsewhere))} |")
     yield "\n".join(table)
     if hidden_ties:
-        yield f"… and {plural(hidden_ties, 'more function')} tied at rank {entries[-1].rank}."
+        yield f"{hidden_ties}."
     if group.weak:
         yield f"> **Note:** {inert_prose(group.weak)}"
     for entry in entries[:DETAILED]:

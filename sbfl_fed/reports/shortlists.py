@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from sbfl_fed.results import Group, Place, Ranking, Region, Suspect
+from sbfl_fed.wording import plural
 
 MIN_ROWS = 3  # for each cause, when several share the rows
 MAX_MARKED = 3
+MAX_COUNTED_TIES = 100  # counting tied functions means building each of them
 MIN_MARKED_SHARE = 0.2  # of the score of a function's best statement, for another to be marked beside it
 
 
@@ -29,7 +31,7 @@ class Entry(NamedTuple):
 
 class Shortlist(NamedTuple):
     entries: list[Entry]
-    hidden_ties: int = 0  # how many more tie with the last entry
+    hidden_ties: str = ""  # a line that says how many more tie with the last entry, if any do
 
 
 def shortlist(group: Group, by: str, rows: int) -> Shortlist:
@@ -39,13 +41,23 @@ def shortlist(group: Group, by: str, rows: int) -> Shortlist:
     if by == "statement":
         best = group.suspects.top(rows)
         hidden = group.suspects.tie_size(best[-1]) - sum(suspect.rank == best[-1].rank for suspect in best)
-        return Shortlist([statement_entry(suspect) for suspect in best], hidden)
+        return Shortlist(
+            [statement_entry(suspect) for suspect in best],
+            _tie_line(plural(hidden, "more statement"), best[-1].rank) if hidden else "",
+        )
     list_regions = group.suspects.functions if by == "function" else group.suspects.files
     regions = list_regions(rows)
-    hidden = 0
-    if regions[-1].tied:
-        hidden = sum(region.rank == regions[-1].rank for region in list_regions()[rows:])
-    return Shortlist([_region_entry(region) for region in regions], hidden)
+    entries, last = [_region_entry(region) for region in regions], regions[-1]
+    following = list_regions(rows + MAX_COUNTED_TIES)[rows:] if last.tied else []
+    hidden = sum(region.rank == last.rank for region in following)
+    if not hidden:
+        return Shortlist(entries)
+    more = plural(hidden, f"more {by}")
+    return Shortlist(entries, _tie_line(f"at least {more}" if hidden == MAX_COUNTED_TIES else more, last.rank))
+
+
+def _tie_line(more: str, rank: int) -> str:
+    return f"… and {more} tied at rank {rank:,}"
 
 
 def rows_for_each(ranking: Ranking, top: int, causes_shown: int) -> int:

@@ -178,9 +178,7 @@ class _Report:
             yield from self._entry(entry, rows, indent, digits)
             if position < detailed:
                 yield from console.flow(self._reasons(entry, group, 1 if position else MAX_REASONS), indent, "dim")
-        if suspects.hidden_ties:
-            more = plural(suspects.hidden_ties, f"more {self._by}")
-            yield from console.wrap(f"… and {more} tied at rank {entries[-1].rank}", indent, "dim")
+        yield from console.wrap(suspects.hidden_ties, indent, "dim")
         if group.elsewhere is not None and not is_elsewhere:
             yield from () if is_short else [[]]
             yield self._elsewhere(group)

@@ -182,6 +182,15 @@ def test_ties_are_marked_and_the_hidden_ones_counted():
     assert "and 20 more statements tied at rank 1" in text
 
 
+@pytest.mark.parametrize(
+    ("functions", "words"), [(5, "and 2 more functions"), (500, "and at least 100 more functions")]
+)
+def test_tied_functions_are_counted_up_to_a_limit(functions, words):
+    source = "".join(f"def f{number}():\n    step()\n" for number in range(functions))
+    run = make_run({"t.py::a": ("failed", {"m.py": range(2, 2 * functions + 1, 2)})}, {"m.py": source})
+    assert f"{words} tied at rank 1" in shown(ranked(run), top=3)
+
+
 def test_a_percentage_appears_only_with_a_calibrated_chance():
     assert "%" not in shown(two_causes())
     assert re.search(r" 61% ████▉\n", shown(nasty_ranking(), by="statement"))
