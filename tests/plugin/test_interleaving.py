@@ -40,6 +40,8 @@ def test_interleaved_async_tests_each_get_their_own_lines(project, package, mark
         pytest.skip(f"needs {package}")
     project.write({"service.py": SERVICE, "test_service.py": TESTS.format(marker=marker)})
     run = project.guest(plugins=[f"{package}.plugin"])
+    if "3 errors" in run.summary:
+        pytest.skip(f"{package} cannot run any test on this pytest")
     assert (run.tests, run.counts("bug"), run.counts("shared")) == ((1, 3, 0), (1, 0), (1, 2))
 
 

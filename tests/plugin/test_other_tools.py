@@ -77,6 +77,9 @@ def test_pytest_forked(suite):
     if "EXITED with status 3" in run.out:
         pytest.skip("pytest-forked cannot run any test on this pytest")
     assert run.spectrum == SUITE_SPECTRUM
+    suite.write({"test_z.py": "import os\ndef test_crash(): os._exit(1)"})
+    crashed = suite.run("--forked", plugins=["pytest_forked"])
+    assert crashed.says("crashed its process") and not crashed.says("ran no project code")
 
 
 def test_a_timed_out_test_points_at_its_loop(recorded):
