@@ -96,11 +96,13 @@ def real_examples(folder: Path) -> Iterator[Example]:
         yield from examples_of(bug.run("plain"), bug.project, "code", 1.0)
 
 
-def seeded_examples(folder: Path) -> Iterator[Example]:
-    for path in sorted(folder.glob("*.zip")):
+def seeded_examples(folder: Path, total_weight: float) -> Iterator[Example]:
+    """The seeded runs share `total_weight`, so that the mix does not depend on how many were recorded."""
+    paths = sorted(folder.glob("*.zip"))
+    for path in paths:
         truth = json.loads(path.with_suffix(".json").read_text())
         kind = "unknown" if truth["kind"] in ("order", "flaky") else truth["kind"]
-        yield from examples_of(load_run(path), truth["project"], kind, 1.0)
+        yield from examples_of(load_run(path), truth["project"], kind, total_weight / len(paths))
 
 
 def fit(examples: Sequence[Example]) -> dict[str, float]:
@@ -146,14 +148,14 @@ def print_scores(examples: Sequence[Example], shown: Sequence[Shown]) -> None:
 
     def row(title: str, chosen: np.ndarray, *columns: np.ndarray) -> list[str]:
         means = [f"{np.average(column[chosen], weights=weights[chosen]):.0%}" for column in columns]
-        return [title, f"{weights[chosen].sum():.0f}", *means]
+        return [title, f"{weights[chosen].sum() / weights.sum():.0%}", *means]
 
     bands = np.digitize(elsewhere, BANDS) - 1
     rows = [row(f"From {BANDS[band]:.0%}", bands == band, elsewhere, is_elsewhere) for band in sorted(set(bands))]
-    print_table("Not a line of the code", ("Band", "Runs", "Mean shown", "True"), rows)
+    print_table("Not a line of the code", ("Band", "Part of the mix", "Mean shown", "True"), rows)
     columns = said_kinds == true_kinds, elsewhere, top_function, top_function > 0.5
     rows = [row(f"`{kind}`", true_kinds == kind, *columns) for kind in sorted(set(true_kinds))]
-    header = "True kind", "Runs", "Named", "Mean elsewhere", "Mean for the first function", "That over 50%"
+    header = "True kind", "Part of the mix", "Named", "Mean elsewhere", "Mean for the first function", "That over 50%"
     print_table("The likeliest kind", header, rows)
     print(f"\nBrier score of elsewhere: {np.average((elsewhere - is_elsewhere) ** 2, weights=weights):.3f}")
 
@@ -162,7 +164,9 @@ def main() -> None:
     parser = parser_for(__doc__, "runs", "seeded_runs")
     parser.add_argument("--write", action="store_true", help="replace the shipped weights")
     args = parser.parse_args()
-    examples = [*real_examples(args.runs), *seeded_examples(args.seeded_runs)]
+    real = list(real_examples(args.runs))
+    after_edits = sum(example.weight for example in real) / 2
+    examples = [*real, *seeded_examples(args.seeded_runs, after_edits)]
     print_scores(examples, cross_validate(examples))
     if args.write:
         trained_on = sorted({example.project for example in examples})
