@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-WILDCARD = re.compile(r"(?:^|(?<=/))\*\*/|(?<=/)\*\*$|\*+|\?|\[[!^]?\]?[^\]]*\]|\\.|.")
+WILDCARD = r"(?:^|(?<=/))\*\*/|(?<=/)\*\*$|\*+|\?|\[[!^]?\]?[^\]]*\]|\\.|."
 
 
 class Rule(NamedTuple):
@@ -22,10 +22,11 @@ class IgnoreRules:
 
     def match(self, name: str) -> bool:
         """Say whether the rules ignore a file, or a folder that holds it."""
-        path = Path(os.path.normpath(self._root / name))
-        if not path.is_relative_to(self._top):
+        path = os.path.normpath(os.path.join(self._root, name))
+        top = os.path.join(self._top, "")
+        if not path.startswith(top):
             return False
-        parts = path.relative_to(self._top).parts
+        parts = tuple(path.removeprefix(top).split(os.sep))
         return any(self._ignores(parts[:length], length < len(parts)) for length in range(1, len(parts) + 1))
 
     def _ignores(self, parts: tuple[str, ...], is_folder: bool) -> bool:
@@ -57,7 +58,7 @@ def _rule(line: str) -> Rule | None:
     pattern = line.removeprefix("!")
     anywhere = "" if "/" in pattern.removesuffix("/") else "(?:.*/)?"
     try:
-        compiled = re.compile(anywhere + WILDCARD.sub(_translate, pattern.strip("/")))
+        compiled = re.compile(anywhere + re.sub(WILDCARD, _translate, pattern.strip("/")))
     except re.error:  # such as the range [z-a], which git never matches
         return None
     return Rule(compiled, ignores=pattern == line, only_folders=pattern.endswith("/"))

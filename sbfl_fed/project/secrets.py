@@ -9,13 +9,26 @@ from functools import cached_property, lru_cache
 from urllib.parse import quote, unquote
 
 MASK = "<secret>"
-NAMED_MASK = re.compile(r"<secret:(\w+)(:escaped)?>")
-SECRET_NAME = (
-    r"(?i)secret|token(?!iz)|passw|passphrase|credential|apikey|cookie|webhook|authoriz|connection_?string"
-    r"|(?:^|[_.-])(?:keys?|pass|pw|pat|auth|dsn|salt|jwt|bearer|signature|private|creds)(?:$|[_.\d-])|[a-z_]pwd"
+NAMED_MASK = r"<secret:(\w+)(:escaped)?>"
+SECRET_PARTS = (  # anywhere in a name
+    "secret",
+    "token",
+    "passw",
+    "passphrase",
+    "credential",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "cookie",
+    "webhook",
+    "authoriz",
+    "connection_string",
+    "connectionstring",
 )
-HARMLESS_NAME = r"(?i)^oldpwd$|^git_config_key|_(?:file|path|dir|sock|user|username|type|backend|model|enabled)$"
-PASSWORD_IN_VALUE = r"(?i)://[^/\s:@]*:([^/\s]+)@|://([^/\s:@]{16,})@|(?:password|pwd|token|secret|key|sig)=([^;&\s]+)"
+SECRET_WORDS = {"key", "keys", "pass", "pw", "pat", "auth", "dsn", "salt", "jwt", "bearer", "signature", "creds"}
+HARMLESS_ENDINGS = ("_file", "_path", "_dir", "_sock", "_user", "_username", "_type", "_backend", "_model", "_enabled")
+PASSWORD_LABELS = ("password=", "pwd=", "token=", "secret=", "key=", "sig=")
+PASSWORD_IN_VALUE = rf"(?i)://[^/\s:@]*:([^/\s]+)@|://([^/\s:@]{{16,}})@|(?:{'|'.join(PASSWORD_LABELS)})([^;&\s]+)"
 PIECE = 8  # so many characters in a row from a secret are masked wherever they stand
 SHORTEST_STUB = 3  # and so many beside the dots with which pytest shortens a value
 UNMISTAKABLE = 12  # a shorter secret, such as `postgres`, may stand in a file for other reasons
@@ -75,7 +88,7 @@ class Secrets:
                 return match[0]
             return _as_in_test_id(self._values[match[1]]) if match[2] else self._values[match[1]]
 
-        return NAMED_MASK.sub(restore, text)
+        return re.sub(NAMED_MASK, restore, text) if "<secret:" in text else text
 
     @cached_property
     def _spellings(self) -> set[str]:
@@ -110,9 +123,10 @@ def secret_values(settings: Mapping[str, str]) -> dict[str, str]:
     """Pick the secrets from named values: all of one with a secret-looking name, or the password inside a URL."""
     found = {}
     for name, value in settings.items():
-        if re.search(SECRET_NAME, name) and not re.search(HARMLESS_NAME, name):
+        if _looks_secret(name):
             found[name] = value.strip()
-        if ("@" in value or "=" in value) and (inside := re.search(PASSWORD_IN_VALUE, value)):
+        may_hold_one = "@" in value or any(word in value.lower() for word in PASSWORD_LABELS)
+        if may_hold_one and (inside := re.search(PASSWORD_IN_VALUE, value)):
             found[f"{name}_PASSWORD" if name in found else name] = inside[inside.lastindex or 0]
     return {re.sub(r"\W", "_", name): value for name, value in found.items()}
 
@@ -140,6 +154,16 @@ def unmask(text: str) -> str:
 @lru_cache(maxsize=1)
 def _secrets_of(environment: tuple[tuple[str, str], ...]) -> Secrets:
     return Secrets(secret_values(dict(environment)))
+
+
+def _looks_secret(name: str) -> bool:
+    """Judge a name. Every run does this, and compiling patterns would cost more than the judging."""
+    name = name.lower().replace("-", "_").replace(".", "_")
+    if name == "oldpwd" or name.startswith("git_config_key") or name.endswith(HARMLESS_ENDINGS):
+        return False
+    words = {word.rstrip("0123456789") for word in name.split("_")}
+    has_part = any(part in name.replace("tokeniz", "") for part in SECRET_PARTS)
+    return has_part or "pwd" in name[1:] or not SECRET_WORDS.isdisjoint(words)
 
 
 def _is_long_enough(value: str) -> bool:

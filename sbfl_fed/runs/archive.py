@@ -22,6 +22,7 @@ from sbfl_fed.runs.run import Difference, Failure, Inputs, Invocation, Result, R
 
 FORMAT = 2
 MAX_UNPACKED_BYTES = 2 << 30
+MAX_UNCOMPRESSED_BYTES = 2 << 20
 MAX_LINE = 10_000_000
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, AttributeError, RuntimeError)
 
@@ -43,8 +44,11 @@ def save_run(run: Run, *paths: Path) -> None:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():
+            data = memoryview(content).cast("B")
+            # Compressing would be most of what a small green run costs.
+            method = zipfile.ZIP_DEFLATED if run.failing or len(data) > MAX_UNCOMPRESSED_BYTES else zipfile.ZIP_STORED
             # A ZipInfo of our own keeps the clock, which tests may have frozen, out of it.
-            archive.writestr(zipfile.ZipInfo(name), memoryview(content).cast("B"), zipfile.ZIP_DEFLATED, 1)
+            archive.writestr(zipfile.ZipInfo(name), data, method, 1)
     for path in paths:
         # A run that a power cut spoils is recorded again, so no green run waits for the disk.
         write_atomically(path, buffer.getvalue(), private=True, durable=False)

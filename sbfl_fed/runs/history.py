@@ -13,7 +13,7 @@ from sbfl_fed.runs.concealing import mask_names, mask_texts, withhold_files
 from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.runs.snapshots import inputs_of, read_support_files, take_snapshot, texts_of
 
-MANY_TESTS, LARGE_RUN_BYTES = 10_000, 1 << 20
+MANY_TESTS, LARGE_RUN_BYTES = 10_000, 4 << 20
 
 WasDue = Callable[[str], bool]
 """Says whether a run would have included a test, so that one which is missing no longer exists."""
