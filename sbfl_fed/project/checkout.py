@@ -92,8 +92,8 @@ class Checkout:
         commits = {**self.heads, self.main: commit}
         for inner in sorted(commits.keys() - {self.main}, key=len):
             outer = self._repository_of(inner)
-            if outer is not None and outer in commits:
-                path = os.path.relpath(self.root / inner, self.root / outer)
+            path = name_from(self.root / (outer or "."), self.root / inner)
+            if outer is not None and outer in commits and not path.startswith(".."):
                 entry = self._ask(outer, "ls-tree", commits[outer], "--", path).split()
                 commits[inner] = entry[2] if entry[1:2] == ["commit"] else commits[inner]
         return commits

@@ -12,8 +12,6 @@ from sbfl_fed.runs.hits import line_range, lines_in
 from sbfl_fed.runs.run import EVERY_NAME, Difference, Result, Run
 from sbfl_fed.source.statements import parse_source, split_lines
 
-# pytest and unittest use these without being asked by name.
-IMPLICIT_NAME = re.compile(r"(?i)pytest|(?:async)?(?:set_?up|tear_?down)|__\w+__$")
 CACHE_DECORATOR = re.compile(r"(?i)@.*(?:cache|memo)")
 
 
@@ -74,7 +72,7 @@ class Reach:
             return False
         if EVERY_NAME in names or self._whole_files:
             return True
-        return any(IMPLICIT_NAME.match(name) or name in self._test_words for name in names)
+        return not self._test_words.isdisjoint(names)
 
     def _reads_variable(self, name: str) -> bool:
         if any(name in result.inputs.variables for result in self._results):
@@ -109,8 +107,11 @@ class Reach:
         return any(module in self._imports and module not in self._files_by_module for module in _module_names(file))
 
     def _is_their_conftest(self, file: str) -> bool:
-        folder = file.removesuffix("conftest.py")
-        return basename(file) == "conftest.py" and any(test.startswith(folder) for test in self._test_files)
+        if basename(file) != "conftest.py":
+            return False
+        if "conftest.py" in self._test_files:  # the id of an error in any of those that pytest loads first
+            return True
+        return any(f"{test}/".startswith(file.removesuffix("conftest.py")) for test in self._test_files)
 
     def _edited_lines(self, file: str) -> int:
         first_lines = lines_in(self._run.changed.get(file, 0))
@@ -172,7 +173,7 @@ class Reach:
         waiting = []
         for file in self._loaded - self._run.sources.keys():
             for definition in definitions_in(self._texts.get(file, b"")) if file.endswith(".py") else ():
-                if (file, definition.line) in starts or _is_implicit(definition):
+                if (file, definition.line) in starts or EVERY_NAME in definition.names:
                     waiting.append(definition)
                 for name in definition.names:
                     by_name[name].append(definition)
@@ -214,10 +215,6 @@ class Reach:
     @cached_property
     def _cached_text(self) -> str:
         return "\n".join(definition.text for _, definition in self._cached_functions)
-
-
-def _is_implicit(definition: Definition) -> bool:
-    return any(name == EVERY_NAME or IMPLICIT_NAME.match(name) for name in definition.names)
 
 
 @lru_cache(maxsize=4096)

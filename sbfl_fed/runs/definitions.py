@@ -9,6 +9,8 @@ from sbfl_fed.runs.hits import line_range
 from sbfl_fed.runs.run import EVERY_NAME
 from sbfl_fed.source.statements import DEFINITIONS, SourceFile, Statement, parse_source
 
+# pytest, unittest and Python use these without being asked by name.
+IMPLICIT_NAME = re.compile(r"(?i)pytest(?:_|mark$)|(?:async)?(?:set_?up|tear_?down)|__\w+__$")
 WORD = re.compile(r"[^\W\d]\w*")
 # Parsing every module of a large project would take longer than ranking it.
 IMPORT = re.compile(
@@ -51,9 +53,9 @@ def names_defined(file: SourceFile, statement: Statement) -> frozenset[str]:
     node = statement.node
     if isinstance(node, DEFINITIONS):
         header = file.text(statement)
-        if "autouse" in header:
-            return frozenset([EVERY_NAME])
         names = {node.name, *re.findall(r"""\bname=["'](\w+)""", header)}  # a fixture may be given another name
+        if "autouse" in header:
+            names.add(EVERY_NAME)
     elif isinstance(node, ast.Import | ast.ImportFrom):
         names = {alias.asname or alias.name.partition(".")[0] for alias in node.names}
     elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
@@ -61,9 +63,11 @@ def names_defined(file: SourceFile, statement: Statement) -> frozenset[str]:
         names = {target.id if isinstance(target, ast.Name) else EVERY_NAME for target in targets}
     else:
         names = {EVERY_NAME}
+    names = {EVERY_NAME if IMPLICIT_NAME.match(name) else name for name in names}
     is_test = isinstance(node, DEFINITIONS) and node.name.startswith("test")
     if statement.scope and not is_test:
-        names.add(statement.scope.qualified_name.rpartition(".")[2])  # a framework may use a member unnamed
+        # A member reaches whoever uses its class, since a framework may call it, and nobody else unasked.
+        names = (names - {EVERY_NAME}) | {statement.scope.qualified_name.rpartition(".")[2]}
     return frozenset(names)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from posixpath import basename
+from posixpath import basename, dirname, join
 
 from sbfl_fed.project.layout import Layout
 from sbfl_fed.project.packages import ANY_MODULE, modules_using
@@ -14,6 +14,8 @@ from sbfl_fed.runs.run import EVERY_NAME, Difference, Run
 from sbfl_fed.runs.snapshots import AMBIENT_VARIABLES, inputs_of, texts_of
 from sbfl_fed.source.edits import Comparison, compare
 from sbfl_fed.wording import plural
+
+NEW_TESTS = "new tests"
 
 
 def differences_between(earlier: Run, later: Run, root: Path) -> list[Difference]:
@@ -29,11 +31,29 @@ def differences_between(earlier: Run, later: Run, root: Path) -> list[Difference
         old, new = old_texts.get(name), new_texts.get(name)
         if old != new:
             found.append(file_difference(name, file_kind(name, old, new, [later, earlier], layout), old, new))
-    if earlier.snapshot and later.snapshot and earlier.snapshot.key_id == later.snapshot.key_id:
-        before, after = earlier.snapshot.files, later.snapshot.files
-        read = set(inputs_of(earlier).files) & set(inputs_of(later).files) & before.keys() & after.keys()
-        found += [Difference(Change("data", name, "edited")) for name in sorted(read) if before[name] != after[name]]
+    found += [Difference(Change("data", name)) for name in _changed_data(earlier, later)]
     return [*filter(None, found), *outside_differences(earlier, later)]
+
+
+def _changed_data(earlier: Run, later: Run) -> list[str]:
+    """Name the other files that changed, came or went, and that the tests read, listed or name."""
+    before, after = earlier.snapshot, later.snapshot
+    if before is None or after is None or before.key_id != after.key_id:
+        return []
+    read_before, read_after = set(inputs_of(earlier).files), set(inputs_of(later).files)
+    changed = {name for name, _ in before.files.items() ^ after.files.items()}
+    changed -= read_before ^ read_after  # only one of the runs has a digest of its content
+    for folder in before.listings.keys() & after.listings.keys():
+        entries = set(before.listings[folder]) ^ set(after.listings[folder])
+        changed |= {join(folder, entry).removeprefix("./") for entry in entries}
+    changed -= {*texts_of(earlier), *texts_of(later)}
+    code = b"\n".join(texts_of(later).values()).decode(errors="replace") if changed else ""
+    read = read_before | read_after
+    return [
+        name
+        for name in sorted(changed)
+        if name in read or (dirname(name) or ".") in read or is_quoted(basename(name), code)
+    ]
 
 
 def file_difference(name: str, kind: FileKind, old: bytes | None, new: bytes | None) -> Difference | None:
@@ -48,7 +68,7 @@ def file_difference(name: str, kind: FileKind, old: bytes | None, new: bytes | N
         return Difference(Change("test", name, "edited"), (EVERY_NAME,)) if has_doctests else None
     names = _edited_names(edit, with_bodies=kind == "test")
     only_added = kind == "test" and not any(hunk.old for hunk in edit.hunks)
-    detail = "new tests" if only_added and _adds_tests(edit) else plural(len(edit.hunks), "edit")
+    detail = NEW_TESTS if only_added and _adds_tests(edit) else plural(len(edit.hunks), "edit")
     return Difference(Change(kind, name, detail), tuple(sorted(names)))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sbfl_fed.results import Hunk
 from sbfl_fed.runs.changes import Reach, changes_reaching, passed_at_baseline
-from sbfl_fed.runs.differences import differences_between
+from sbfl_fed.runs.differences import NEW_TESTS, differences_between
 from sbfl_fed.runs.reuse import moved_test
 from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.source.edits import Comparison, compare
@@ -54,25 +54,24 @@ def _cured(red: Run, now: Run) -> list[Result]:
 
 
 def _anything_else_changed(red: Run, now: Run, cured: Sequence[Result], root: Path) -> bool:
-    """Say whether a fixture, data file, package or variable may have cured the tests."""
+    """Say whether a test, fixture, data file, package or variable may have cured the tests."""
     if not red.snapshot or not now.snapshot or red.snapshot.key_id != now.snapshot.key_id:
         return True  # it cannot be told
-    if red.snapshot.listings and any(_listing_changed(red, now, name) for test in cured for name in test.inputs.files):
-        return True
-    opened_now = {result.id: result.inputs.files for result in now.results}
-    if any(test.inputs.files != opened_now[test.id] for test in cured):
-        return True  # a file may have come or gone, which only a check for its existence saw
+    opened_now = {result.id: set(result.inputs.files) for result in now.results}
+    if any(not opened_now[test.id].issuperset(test.inputs.files) for test in cured):
+        return True  # a file that they used to read may have gone
+    ran = [result.node_id for result in red.results if result.outcome in ("passed", "failed")]
+    if not _functions(ran) <= _functions([*now.still_failing, *(result.node_id for result in now.results)]):
+        return True  # a test that has gone may have polluted them
     reach = Reach(red, cured)
-    return any(
-        # Adding a test beside a fix is usual, and cures nothing.
-        reach.includes(difference) if difference.change.kind == "test" else difference.change.kind != "edit"
-        for difference in differences_between(red, now, root)
-    )
+    others = [each for each in differences_between(red, now, root) if each.change.kind != "edit"]
+    # Adding a test beside a fix is usual, and cures nothing.
+    return any(each.change.detail != NEW_TESTS or reach.includes(each) for each in others)
 
 
-def _listing_changed(red: Run, now: Run, folder: str) -> bool:
-    assert red.snapshot and now.snapshot
-    return red.snapshot.listings.get(folder) != now.snapshot.listings.get(folder)
+def _functions(tests: Sequence[str]) -> set[str]:
+    """Name tests without their parameters, whose ids may be random."""
+    return {test.partition("[")[0] for test in tests if "::" in test}
 
 
 def _was_no_fault_of_the_code(red: Run, cured: Sequence[Result]) -> bool:

@@ -1,7 +1,8 @@
 """Chooses a red run's baseline, and records in the run what has changed since."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from posixpath import dirname
+from functools import cached_property
+from posixpath import basename, dirname
 
 from sbfl_fed.project.checkout import Checkout
 from sbfl_fed.project.ci import Base, bases_in_ci
@@ -10,6 +11,7 @@ from sbfl_fed.project.git import GitError
 from sbfl_fed.project.packages import is_lock_file, locked_versions
 from sbfl_fed.results import Hunk
 from sbfl_fed.runs.baseline import Baseline, BaselineFiles, ChangedFile, green_baseline, read_file
+from sbfl_fed.runs.definitions import is_quoted
 from sbfl_fed.runs.differences import (
     file_difference,
     outside_differences,
@@ -112,7 +114,17 @@ class Recent:
         """Leave out the untracked files that no test read, which are mostly output."""
         if file.name.endswith(".py") or file.name in self._texts or file.blobs or file.old is not None:
             return True
-        return file.name in read or (dirname(file.name) or ".") in read
+        if file.name in read or (dirname(file.name) or ".") in read or not file.exists:
+            return True
+        # No recorder sees a check for a file's existence.
+        return not file.existed and is_quoted(basename(file.name), self._existence_checks)
+
+    @cached_property
+    def _existence_checks(self) -> str:
+        """The lines of code that ask whether a file exists."""
+        lines = (line for text in self._texts.values() for line in text.splitlines())
+        checks = (line for line in lines if b"exists(" in line or b"isfile(" in line or b"is_file(" in line)
+        return b"\n".join(checks).decode(errors="replace")
 
     def _stands_for(self, baseline: Baseline) -> bool:
         """Say whether the green run was made on exactly this baseline."""

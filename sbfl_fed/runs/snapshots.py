@@ -56,7 +56,8 @@ def configuration_files(run: Run, root: Path) -> list[str]:
 def read_support_files(run: Run, root: Path) -> dict[str, bytes]:
     """Read what shapes the tests and is neither one nor product code: configuration, conftest files and helpers."""
     test_files = {*run.test_sources, *(result.node_id.partition("::")[0] for result in run.failing)}
-    folders = _with_parents({dirname(name) for name in test_files})
+    # The id of an error in a conftest file may be its folder.
+    folders = _with_parents({dirname(name) if "." in basename(name) else name for name in test_files})
     wanted = [*configuration_files(run, root), *(join(folder, "conftest.py") for folder in sorted(folders))]
     known = run.sources.keys() | run.test_sources.keys()
     uncollected = sorted(name for name in test_files if name.endswith(".py"))

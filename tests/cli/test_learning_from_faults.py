@@ -17,7 +17,7 @@ def labels(project):
 
 @pytest.fixture
 def red(project):
-    project.with_calc().run()
+    project.with_calc().write({"test_skip.py": "import pytest\ndef test_skip(): pytest.skip()"}).run()
     return project
 
 
@@ -124,18 +124,28 @@ def test_damaged_project_weights_fall_back_to_the_default(red):
     assert run.statements[0]["probability"] and run.says("The default weights were used")
 
 
-@pytest.mark.parametrize("cause", ["variable", "data", "fixture", "chance"])
+@pytest.mark.parametrize("cause", ["variable", "data", "fixture", "flag file", "polluter", "chance"])
 def test_a_harmless_edit_is_not_learned_when_something_else_cured_the_test(project, cause):
     source = (
         "import os\ndef fee():\n    base = 0\n    return base + int(os.getenv('FEE', 0)) + int(open('fee').read())\n"
     )
-    tests = "import a, os\ndef test_fee(extra): assert a.fee() + extra + os.path.exists('../storm') == 0\n"
+    tests = """
+    from os.path import exists
+    import a
+    def test_fee(extra): assert a.fee() + extra + exists("../storm") + exists("flag") == 0
+    """
     conftest = "import pytest\n@pytest.fixture\ndef extra(): return 0\n"
     good = {"a.py": source, "test_a.py": tests, "conftest.py": conftest, "fee": "0"}
     bad = {"data": {"fee": "1"}, "fixture": {"conftest.py": conftest.replace("0", "1")}, "chance": {"../storm": ""}}
+    good["test_0.py"] = "import os\ndef test_first(): pass"
+    bad |= {
+        "flag file": {"flag": ""},
+        "polluter": {"test_0.py": "import os\ndef test_first(): os.environ['FEE'] = '1'"},
+    }
     project.write(good).run()
     assert project.write(bad.get(cause, {})).run(env={"FEE": "1"} if cause == "variable" else None).code == 1
-    (project.root / "../storm").unlink(missing_ok=True)
+    for name in ("../storm", "flag"):
+        (project.root / name).unlink(missing_ok=True)
     project.write(good).edit("a.py", "base = 0", "base = 0 * 1")
     assert (project.run().code, labels(project)) == (0, [])
 

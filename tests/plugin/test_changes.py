@@ -203,3 +203,30 @@ def test_a_new_ignored_module_is_a_change_that_can_be_undone_but_not_quoted(proj
     project.write({"local.py": "TAX = 2\n", "build/a.py": source}).run()
     assert reaching(project) == {"local.py": ("edit", "added")}
     assert list(undoable(project).values()) == [("local.py", "edit", None, b"TAX = 2\n", False)]
+
+
+def test_another_classs_set_up_does_not_reach_and_a_file_that_is_only_looked_for_does(project):
+    tests = """
+    import os, unittest
+    class Base(unittest.TestCase):
+        def setUp(self): self.n = 1
+    class Mine(Base):
+        def test_mine(self): assert self.n and not os.path.exists("closed")
+    class Other(unittest.TestCase):
+        def setUp(self): self.n = 2
+        def test_other(self): pass
+    """
+    project.write({"test_a.py": tests}).run()
+    project.edit("test_a.py", "n = 2", "n = 3")
+    project.write({"closed": ""}).run()
+    assert reaching(project) == {"closed": ("data", "added")}
+    project.edit("test_a.py", "n = 1", "n = 4")
+    project.run()
+    assert reaching(project).keys() == {"closed", "test_a.py"}
+
+
+@pytest.mark.parametrize("folder", ["tests", "tests/deep"])
+def test_an_edit_that_breaks_a_conftest_file_reaches_its_error(project, folder):
+    project.write({f"{folder}/conftest.py": "import os\n", f"{folder}/test_a.py": "def test_a(): pass"}).run()
+    project.write({f"{folder}/conftest.py": "import missing\n"}).run()
+    assert list(reaching(project)) == list(undoable(project)) == [f"{folder}/conftest.py"]

@@ -6,11 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sbfl_fed.errors import InputError
+from sbfl_fed.results import Change, Hunk
 from sbfl_fed.runs.archive import load_run, save_run
 from sbfl_fed.runs.assembly import Assembly
+from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.hits import lines_in
 from sbfl_fed.runs.rows import Patterns
-from sbfl_fed.runs.run import Failure, Frame, Result, Run, Step
+from sbfl_fed.runs.run import Difference, Failure, Frame, Inputs, Invocation, Result, Run, Snapshot, Step
+from sbfl_fed.spectra.importers.saved_runs import merge_runs
 from sbfl_fed.spectra.of_run import spectrum_of_run
 
 seeded = settings(max_examples=50, derandomize=True, deadline=None, database=None)
@@ -82,3 +85,52 @@ def test_a_run_from_a_newer_release_asks_for_an_upgrade(tmp_path):
         archive.writestr("run.json", json.dumps({"format": 99}))
     with pytest.raises(InputError, match="Upgrade fedrak"):
         load_run(tmp_path / "run.zip")
+
+
+def run_with_every_field():
+    run = run_of([(True, {"a.py": 6}), (False, {"a.py": 2})])
+    failing = run.results[0]._replace(parent="t", unrecorded="crashed", inputs=Inputs(("d.json",), ("TZ",)))
+    full = run._replace(
+        results=[
+            failing._replace(failure=failing.failure._replace(phase="setup")),
+            run.results[1]._replace(reused=True),
+        ],
+        imported={"a.py": 2},
+        changed_since="v1",
+        still_failing=["t9"],
+        unconfirmed=["t1"],
+        findings=Findings(notes=("Out of time.",)),
+        notes=["A note."],
+        order=[["t1", "t0"]],
+        hunks=(Hunk("a.py", 2, ("x",), ()),),
+        invocation=Invocation(("-x",), ".", "python", True),
+        import_inputs=Inputs(("e",), ("LANG",)),
+        withheld=["a.py"],
+        snapshot=Snapshot(
+            "k", "3.11", {"p": "1"}, ["site"], {"TZ": "0"}, {"e": ""}, {".": "c"}, {"": []}, {"c.py": b"c"}
+        ),
+        differences=(Difference(Change("edit", "a.py", "1 edit"), ("f",)),),
+        baseline_commits={".": "b"},
+        passed_before=["t0"],
+        repository_folder="backend",
+    )
+    assert all(getattr(full, name) != default for name, default in Run._field_defaults.items())
+    return full
+
+
+def fields_of(run):
+    fields = run._replace(patterns=None, results=[result._replace(row=run.hits(result)) for result in run.results])
+    return {name: list(value) if type(value) is tuple else value for name, value in fields._asdict().items()}
+
+
+def test_every_field_is_saved(tmp_path):
+    save_run(run_with_every_field(), tmp_path / "run.zip")
+    assert fields_of(load_run(tmp_path / "run.zip")) == fields_of(run_with_every_field())
+
+
+def test_every_field_outlasts_a_merge_with_a_green_shard():
+    red, green = run_with_every_field(), run_of([])._replace(sources={"a.py": b"another machine's outline"})
+    merged = merge_runs({"red": red, "green": green})
+    assert fields_of(merged) == fields_of(red)
+    with pytest.raises(InputError, match="Rank each folder's runs apart"):
+        merge_runs({"red": red, "green": green._replace(repository_folder="")})
