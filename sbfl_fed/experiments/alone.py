@@ -9,7 +9,7 @@ from sbfl_fed.rerun.messages import Observation, Request
 
 FIRST_PASS_SHARE = 0.15  # of the budget, after which no further test is started
 REPEATS, REPEAT_SHARE = 40, 0.02  # a test that passes one time in eight fails 40 times in a row once in 200
-SLOW_START_SECONDS = 0.25
+PRELOAD_CHECKS = 40  # tests
 
 
 class _Pass(NamedTuple):
@@ -30,8 +30,8 @@ def rerun_alone(investigation: Investigation) -> None:
             case.may_be_flaky |= any(_varies(case, *each.repeats.get(case.id, (0, 0))) for each in passes)
         elif not any(case.id in each.collected for each in passes):
             case.alone = Alone.MISSING
-    if engine.start_seconds > SLOW_START_SECONDS and passes[0].modules:
-        _preload(investigation, [case for case in cases if case.controls], passes[0].modules)
+    if passes[0].modules and (rerun := [case for case in cases if case.controls]):
+        _preload(investigation, rerun[:PRELOAD_CHECKS], passes[0].modules)
 
 
 def judge(case: Case) -> None:
@@ -71,7 +71,7 @@ def _varies(case: Case, passes: int, runs: int) -> bool:
 
 
 def _preload(investigation: Investigation, cases: Sequence[Case], modules: Sequence[str]) -> None:
-    """Have the workers import the slow packages, unless the tests then end differently."""
+    """Have the workers import the packages that trials need, unless the tests then end differently."""
     engine = investigation.engine
     engine.set_preload(modules)
     request = Request(tests_to_run(cases))

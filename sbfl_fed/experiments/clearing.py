@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sbfl_fed.experiments.investigation import Alone, Case, Investigation, tests_to_run
-from sbfl_fed.experiments.undo.experiment import CONFIRMATIONS, CONTROLS
+from sbfl_fed.experiments.undo.confirmation import CONFIRMATIONS, CONTROLS
 from sbfl_fed.rerun.messages import Request
 from sbfl_fed.results import Cause, Change
 from sbfl_fed.runs.changes import changes_reaching, passed_at_baseline

@@ -1,8 +1,10 @@
 """What a worker and its trials import, and from where."""
 
+import hashlib
 import importlib
 import importlib.util
 import os
+import py_compile
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,6 +13,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+from sbfl_fed.rerun.messages import Overlay
+
+BY_TIME = py_compile.PycInvalidationMode.TIMESTAMP
 INSTALL_FOLDERS = ("site-packages", "dist-packages")
 # Importing any module of these packages depends on nothing that a project sets up.
 SELF_CONTAINED = ("numpy", "scipy", "pandas", "sklearn", "sqlalchemy", "sympy", "hypothesis", "_pytest")
@@ -66,6 +71,24 @@ def _top_level_file(file: Path) -> Path:
             break
         top = folder / "__init__.py"
     return top
+
+
+def cache_bytecode(root: str, overlay: Overlay, kept: str) -> None:
+    """Give each replaced module its bytecode, compiling it only if no earlier trial has left that in `kept`.
+
+    A module that warns as it compiles gets none, so that it warns again when it is imported.
+    """
+    for name, source in overlay.items():
+        if source and name.endswith(".py"):
+            path = os.path.join(root, name)
+            compiled = os.path.join(kept, hashlib.sha256(os.fsencode(name) + source).hexdigest())
+            with suppress(OSError, py_compile.PyCompileError), warnings.catch_warnings(action="error"):
+                if not os.path.exists(compiled):
+                    py_compile.compile(path, compiled, doraise=True, invalidation_mode=BY_TIME)
+                cached = Path(importlib.util.cache_from_source(path))
+                cached.parent.mkdir(parents=True, exist_ok=True)
+                cached.unlink(missing_ok=True)
+                cached.write_bytes(Path(compiled).read_bytes())
 
 
 def loaded_from(folder: str) -> list[str]:

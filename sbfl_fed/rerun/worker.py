@@ -94,6 +94,7 @@ class Worker:
         importlib.invalidate_caches()
         if self._writes_bytecode:
             sys.dont_write_bytecode, sys.pycache_prefix = False, self._confinement.bytecode
+        imports.cache_bytecode(self._confinement.in_view(self._setup.root), overlay, self._confinement.bytecode)
         _reseed_numpy()
         return request, channel
 

@@ -1,9 +1,7 @@
 """The recent edits of a project, and the files that result from undoing some of them."""
 
-import ast
 import io
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -48,7 +46,8 @@ class Edit:
     @cached_property
     def names(self) -> set[bytes]:
         """What it defines, in either version."""
-        return _defined(self.old_text, self) | _defined(self.new_text, self)
+        names = _defined(self.old_text, self) | _defined(self.new_text, self)
+        return names | {self.span.header_of} if self.span and self.span.header_of else names
 
     def hunk(self) -> Hunk | None:
         if self.span is None or not self.file.quotable:
@@ -74,12 +73,6 @@ class Edits:
             name: _undo(file, [edit for edit in self._by_file[name] if edit in undone])
             for name, file in touched.items()
         }
-
-    def would_parse(self, undone: Collection[Edit]) -> bool:
-        """Whether a trial is worth its time. Half of an edit, such as a `try` without its `except`, does not parse."""
-        before = {edit.file.name: edit.file.new for edit in undone if edit.span and edit.file.name.endswith(".py")}
-        overlay = self.overlay(undone)
-        return all(_parses(overlay[name] or b"") or not _parses(text or b"") for name, text in before.items())
 
     def with_needs(self, chosen: Iterable[Edit]) -> Undone:
         """Add the edits that bring back a name which these use once undone, such as an import or a helper."""
@@ -144,7 +137,7 @@ def _defined(text: bytes, edit: Edit) -> set[bytes]:
         path = PurePosixPath(edit.file.name)
         return {(path.parent.name if path.stem == "__init__" else path.stem).encode(errors="replace")}
     is_listing = not edit.span.function and re.fullmatch(rb"[\w\s,]*", text)  # part of a bracketed import
-    if IMPORT.match(text) or is_listing:
+    if IMPORT.match(text) or is_listing or edit.span.header_of:
         return set(WORD.findall(text))
     return {name for names in DEFINED.findall(text) for name in names if name}
 
@@ -153,6 +146,8 @@ def _is_visible(restorer: Edit, user: Edit) -> bool:
     """Whether what one edit brings back could be what another uses."""
     if restorer.span is None:
         return bool(re.search(rb"\bimport\b", user.old_text))
+    if restorer.span.header_of:  # a parameter, which the body and the callers use
+        return restorer.scope == user.scope or restorer.span.header_of in _words(user.file.new or b"")
     if restorer.span.function:
         return restorer.scope == user.scope or b"self." in restorer.old_text
     is_import = IMPORT.match(restorer.old_text) or not DEFINED.search(restorer.old_text)
@@ -169,13 +164,3 @@ def _shown(lines: Sequence[bytes]) -> tuple[str, ...]:
 @lru_cache(maxsize=1024)
 def _words(content: bytes) -> frozenset[bytes]:
     return frozenset(WORD.findall(content))
-
-
-@lru_cache(maxsize=1024)
-def _parses(source: bytes) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
-        return False
-    return True

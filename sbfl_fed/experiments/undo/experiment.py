@@ -1,23 +1,18 @@
 """The undo experiment: clear the recent edits, or find and confirm the few that cause each failure."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
-from sbfl_fed.experiments.alone import judge
 from sbfl_fed.experiments.investigation import Alone, Case, Investigation, tests_to_run
 from sbfl_fed.experiments.order.neighbours import Neighbours
+from sbfl_fed.experiments.undo.confirmation import CONFIRMATIONS, CONTROLS, Confirmation, run_controls
 from sbfl_fed.experiments.undo.edits import Edits, Undone
 from sbfl_fed.experiments.undo.search import Search
 from sbfl_fed.experiments.undo.suspicion import Suspicion
-from sbfl_fed.experiments.undo.verdicts import cause_of
 from sbfl_fed.rerun.messages import Observation, Overlay, Request
 from sbfl_fed.runs.baseline import file_changes
 
-# A test that passes one time in eight would pass the confirmations once in 512, and fail the controls once in two.
-CONFIRMATIONS = 3  # reruns with the patch, besides the one that found it
-CONTROLS = 5  # reruns without it
-REPEATED_TESTS = 12  # of one cause; any more are run once with the patch and once without
+MAX_IN_CONTEXT = 12  # tests that are tried after their file's earlier ones before they clear the edits
 SEARCH_SHARE = 0.75
 MAX_PRELUDE = 60
 POISON = b"raise SystemError('this file was replaced')\n"
@@ -46,16 +41,22 @@ class _Undo:
         """Search with one test for each kind of failure. Tests that its patch does not cure get the next turn."""
         while cases and self._investigation.budget.left:
             followers = self._followers_by_leader(cases)
-            with self._investigation.budget.share(SEARCH_SHARE):
+            with self._investigation.budget.share(self._search_share(len(followers))):
                 self._undo_everything([leader for leader in followers if leader not in self._search.cures])
                 self._search.narrow_down([each for each in followers if not (each.cleared or each.may_be_flaky)])
-            self._confirm({leader: rest for leader, rest in followers.items() if leader in self._search.cures})
+            cured = {leader: rest for leader, rest in followers.items() if leader in self._search.cures}
+            Confirmation(self._investigation, self._edits, self._search, cured).conclude()
             cases = [case for rest in followers.values() for case in rest if not (case.cause or case.may_be_flaky)]
             if not self._search.cures.keys() & followers.keys():
                 self._undo_everything(cases)
                 for case in cases:
                     case.undo_finished = case not in self._search.cures
                 cases = [case for case in cases if case in self._search.cures]
+
+    def _search_share(self, leaders: int) -> float:
+        """The part of the time that searching may take, leaving what confirming needs."""
+        needed = (leaders * CONFIRMATIONS + CONTROLS) * 2 * self._engine.start_seconds / self._engine.workers
+        return max(1 - needed / max(self._investigation.budget.left, needed), SEARCH_SHARE)
 
     def _followers_by_leader(self, cases: Sequence[Case]) -> dict[Case, list[Case]]:
         """Group tests that seem alike under their quickest, the largest groups first."""
@@ -65,7 +66,7 @@ class _Undo:
         groups = sorted(alike.values(), key=lambda group: -len(group))
         if untried := [group[0] for group in groups if not group[0].controls]:
             with self._investigation.budget.share(1 - SEARCH_SHARE):
-                self._run_controls(untried)
+                run_controls(self._investigation, untried)
         return {leader: rest for leader, *rest in groups if leader.alone is Alone.FAILS}
 
     def _undo_everything(self, cases: Sequence[Case]) -> None:
@@ -109,7 +110,7 @@ class _Undo:
     def _cured_in_context(self, cases: Sequence[Case]) -> list[Case]:
         """Find the tests that undoing everything does cure once the tests above them in their file have run."""
         run, everything = self._investigation.run, frozenset(self._edits.all)
-        earlier = {case: Neighbours(run, case).earlier for case in cases[:REPEATED_TESTS]}
+        earlier = {case: Neighbours(run, case).earlier for case in cases[:MAX_IN_CONTEXT]}
         preludes = {
             case: [test for test in tests if test.startswith(f"{case.file}::")][-MAX_PRELUDE:]
             for case, tests in earlier.items()
@@ -121,7 +122,7 @@ class _Undo:
         cured = [case for case in preludes if case.id in observations and observations[case.id].passed]
         for case in cured:
             case.prelude, case.controls = preludes[case], []
-            self._search.note(everything, case, True)
+            self._search.note(everything, case, observations[case.id])
         return cured
 
     def _out_of_reach(self, cases: Sequence[Case], poisoned: Overlay) -> list[Case]:
@@ -131,68 +132,6 @@ class _Undo:
         return [
             case for case in affected if case.id in seen and case.controls and seen[case.id][:3] == case.controls[0][:3]
         ]
-
-    def _confirm(self, followers: dict[Case, list[Case]]) -> None:
-        """Repeat each cure and its controls, and conclude for the tests that behave in every one of them."""
-        groups: dict[Undone, list[Case]] = {}
-        for leader in followers:
-            groups.setdefault(self._search.cures[leader], []).append(leader)
-        for leader, rest in followers.items():
-            groups[self._search.cures[leader]] += rest
-        passes: Counter[Case] = Counter()
-        failed: set[Case] = set()
-
-        def rerun_with_patch(undone: Undone, cases: Sequence[Case]) -> None:
-            cases = [case for case in cases if case not in failed]
-            observations = self._search.undo(undone, cases) if cases else {}
-            passes.update(case for case in cases if case.id in observations and observations[case.id].passed)
-            failed.update(case for case in cases if not (case.id in observations and observations[case.id].passed))
-
-        repeated = [case for cases in groups.values() for case in cases[:REPEATED_TESTS]]
-        jobs: list[Callable[[], None]] = [partial(rerun_with_patch, undone, cases) for undone, cases in groups.items()]
-        jobs += self._control_jobs(repeated, CONTROLS)
-        jobs += self._control_jobs([case for cases in groups.values() for case in cases[REPEATED_TESTS:]], 1)
-        for undone, cases in groups.items():
-            jobs += [partial(rerun_with_patch, undone, cases[:REPEATED_TESTS])] * (CONFIRMATIONS - 1)
-        with self._investigation.budget.share(1):
-            self._engine.in_parallel(lambda job: job(), jobs)
-        for undone, cases in groups.items():
-            for leader in failed.intersection(cases, followers):
-                leader.may_be_flaky = True  # it passed with this very patch before
-            cured = [case for case in cases if case not in failed and (passes[case] or case in followers)]
-            cured = [case for case in cured if not case.may_be_flaky and case.alone in (Alone.FAILS, Alone.UNTRIED)]
-            self._conclude(undone, cured, [passes[case] for case in cured], set(repeated))
-
-    def _control_jobs(self, cases: Sequence[Case], wanted: int) -> list[Callable[[], None]]:
-        """Tests with a prelude run apart, since it could change how the others end."""
-        batches = [[case for case in cases if not case.prelude], *([case] for case in cases if case.prelude)]
-        return [
-            partial(self._run_controls, due)
-            for batch in batches
-            for done in range(wanted)
-            if (due := [case for case in batch if len(case.controls) <= done])
-        ]
-
-    def _run_controls(self, cases: Sequence[Case]) -> None:
-        self._investigation.run_controls(sorted(cases, key=self._investigation.cases.index))
-        for case in cases:
-            if case.controls:
-                judge(case)
-
-    def _conclude(self, undone: Undone, cases: Sequence[Case], passes: Sequence[int], repeated: set[Case]) -> None:
-        verified = all(
-            count >= (CONFIRMATIONS if case in repeated else 1)
-            and len(case.controls) >= (CONTROLS if case in repeated else 1)
-            for case, count in zip(cases, passes, strict=True)
-        )
-        minimal = len(undone) == 1 or not self._search.minimal.isdisjoint(cases)
-        # Edits that were not narrowed down may hold several causes.
-        for group in [list(cases)] if minimal else self._investigation.split_by_spectrum(cases):
-            if group:
-                cause = cause_of(
-                    self._investigation, self._edits, undone, len(group), verified=verified, minimal=minimal
-                )
-                self._investigation.conclude(group, cause)
 
 
 def _is_same_failure(case: Case, observation: Observation, *, moved: bool) -> bool:

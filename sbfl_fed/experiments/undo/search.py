@@ -1,7 +1,12 @@
-"""Searches for the fewest edits whose undoing cures each test. Every trial serves several tests' searches."""
+"""Searches for the fewest edits whose undoing cures each test.
+
+The searches take turns, one trial each, so that the easy ones finish even if time runs out. Every trial also runs a
+few other tests, and all outcomes are remembered: a search resumes by starting again and finding its earlier answers.
+"""
 
 import threading
-from collections.abc import Collection, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
 
 from sbfl_fed.experiments.investigation import Case, Investigation, tests_to_run
 from sbfl_fed.experiments.minimize import minimize
@@ -10,8 +15,17 @@ from sbfl_fed.experiments.undo.suspicion import IN_ITS_TEST, Suspicion
 from sbfl_fed.rerun.messages import Observation, Request
 
 SINGLE_GUESSES = 3  # functions that are undone alone before several are
-GUESSES_WITHOUT_A_CURE = 8  # for a test that undoing everything does not cure either
-COMPANION_SECONDS, COMPANION_FILES = 0.04, 3  # what other tests may add to a trial
+FOLLOWED_ERRORS = 3  # for one guess
+STATEMENT_GUESSES = 8  # for a test that undoing everything does not cure either
+COMPANION_SECONDS, COMPANION_FILES = 0.03, 2  # what other tests may add to a trial
+MISSING = Observation("Missing")
+# These name what a half-undone change still lacks.
+INCOMPLETE = ("NameError", "AttributeError", "TypeError", "ImportError", "ModuleNotFoundError")
+
+
+class _NeedsTrial(Exception):  # noqa: N818
+    def __init__(self, undone: Undone) -> None:
+        self.undone = undone
 
 
 class Search:
@@ -19,74 +33,101 @@ class Search:
         self._engine, self._edits, self._suspicion = investigation.engine, edits, suspicion
         self.cures: dict[Case, Undone] = {}  # the fewest edits that each test has passed without
         self.minimal: set[Case] = set()
-        self._waiting: list[Case] = []
-        self._known: dict[tuple[Undone, Case], bool] = {}
+        self._waiting: deque[Case] = deque()
+        self._known: dict[tuple[Undone, Case], Observation] = {}
         self._lock = threading.Lock()
 
     def undo(self, undone: Undone, cases: Sequence[Case]) -> dict[str, Observation]:
-        """Run tests with some edits undone, and remember the outcome."""
+        """Run tests with some edits undone, and remember how each ended."""
         observations = self._engine.run(Request(tests_to_run(cases), self._edits.overlay(undone)))
         for case in cases:
             if case.id in observations or case is cases[0]:
-                self.note(undone, case, case.id in observations and observations[case.id].passed)
+                self.note(undone, case, observations.get(case.id, MISSING))
         return observations
 
-    def note(self, undone: Undone, case: Case, passed: bool) -> None:
+    def note(self, undone: Undone, case: Case, observation: Observation) -> None:
         with self._lock:
-            self._known[undone, case] = passed
-            if passed and (case not in self.cures or _cost(undone) < _cost(self.cures[case])):
+            self._known[undone, case] = observation
+            if observation.passed and (case not in self.cures or _cost(undone) < _cost(self.cures[case])):
                 self.cures[case] = undone
 
     def narrow_down(self, cases: Sequence[Case]) -> None:
-        self._waiting = list(cases)
-        self._engine.in_parallel(self._narrow_down, cases)
+        self._waiting = deque(cases)
+        self._engine.in_parallel(lambda _: self._take_turns(), range(self._engine.workers))
 
-    def _narrow_down(self, case: Case) -> None:
+    def _take_turns(self) -> None:
+        while case := self._next_waiting():
+            try:
+                self._search(case)
+            except _NeedsTrial as need:
+                self.undo(need.undone, [case, *self._companions(case, need.undone)])
+                self._waiting.append(case)
+
+    def _next_waiting(self) -> Case | None:
+        with self._lock:
+            return self._waiting.popleft() if self._waiting else None
+
+    def _search(self, case: Case) -> None:
         """Find the functions that must be undone, and then the statements in them."""
-        self._waiting.remove(case)
         likeliest = self._suspicion.likeliest_first(case, self.cures.get(case, self._edits.all))
         by_scope: dict[object, list[Edit]] = {}
         for edit in likeliest:
             by_scope.setdefault(edit.scope, []).append(edit)
         scopes = list(by_scope.values())
-        if case not in self.cures:
-            self._guess(case, scopes, likeliest)
-        elif not any(self._is_cured_by(case, scope) for scope in scopes[:SINGLE_GUESSES]):
-            minimize(scopes, lambda chosen: self._is_cured_by(case, [edit for scope in chosen for edit in scope]))
-        if case in self.cures:
-            minimize(
-                self._suspicion.likeliest_first(case, self.cures[case]), lambda some: self._is_cured_by(case, some)
-            )
-            self.minimal.add(case)
-        else:
-            case.undo_finished = True
 
-    def _guess(self, case: Case, scopes: Sequence[Sequence[Edit]], likeliest: Sequence[Edit]) -> None:
-        """Undo single functions and statements. A test of a new feature needs some of the edits to stay."""
+        def is_cured_by(chosen: Collection[Edit]) -> bool:
+            return self._outcome(case, chosen).passed
+
+        if case not in self.cures:
+            case.undo_finished = not self._guess_without_a_cure(case, scopes, likeliest, is_cured_by)
+            return
+        if len(scopes) > 1 and not any(self._follow_errors(case, scope) for scope in scopes[:SINGLE_GUESSES]):
+            minimize(scopes, lambda chosen: is_cured_by([edit for scope in chosen for edit in scope]))
+        minimize(self._suspicion.likeliest_first(case, self.cures[case]), is_cured_by)
+        self.minimal.add(case)
+
+    def _guess_without_a_cure(
+        self,
+        case: Case,
+        scopes: Sequence[Sequence[Edit]],
+        likeliest: Sequence[Edit],
+        is_cured_by: Callable[[Sequence[Edit]], bool],
+    ) -> bool:
+        """Undo single functions and statements, since a test of a new feature needs some of the edits to stay."""
         distances = self._suspicion.distances(case)
         near_scopes = [scope for scope in scopes if distances[scope[0]][0] < IN_ITS_TEST]
         near_edits = [[edit] for edit in likeliest if distances[edit][0] <= IN_ITS_TEST]
-        for guess in [*near_scopes[:SINGLE_GUESSES], *near_edits[:GUESSES_WITHOUT_A_CURE]]:
-            if self._is_cured_by(case, guess):
-                return
+        return any(map(is_cured_by, [*near_scopes[:SINGLE_GUESSES], *near_edits[:STATEMENT_GUESSES]]))
 
-    def _is_cured_by(self, case: Case, chosen: Collection[Edit]) -> bool:
+    def _follow_errors(self, case: Case, guess: Sequence[Edit]) -> bool:
+        """Undo some edits, and then also those that a new error names. Returns whether that cures the test."""
+        chosen = set(guess)
+        for _ in range(FOLLOWED_ERRORS):
+            observation = self._outcome(case, chosen)
+            is_new = observation.message not in (control.message for control in case.controls)
+            named = self._suspicion.named_in(observation.message) if is_new else []
+            scopes = {edit.scope for edit in named if edit in self.cures[case]}
+            more = {edit for edit in self.cures[case] if edit.scope in scopes} - chosen
+            if observation.exception not in INCOMPLETE or not more:
+                return observation.passed
+            chosen |= more
+        return False
+
+    def _outcome(self, case: Case, chosen: Collection[Edit]) -> Observation:
         undone = self._edits.with_needs(chosen)
         if (undone, case) not in self._known:
-            if self._edits.would_parse(undone):
-                self.undo(undone, [case, *self._companions(case, undone)])
-            else:
-                self.note(undone, case, False)
+            raise _NeedsTrial(undone)
         return self._known[undone, case]
 
     def _companions(self, case: Case, undone: Undone) -> list[Case]:
-        """Waiting tests that met these edits too, and add little to the trial."""
+        """Waiting tests that these edits might cure too, and that add little to the trial."""
         companions, files, seconds = [], {case.file}, 0.0
         for other in list(self._waiting):
             cost = self._engine.usual_seconds(other.id)
             is_cheap = seconds + cost < COMPANION_SECONDS and len(files | {other.file}) <= COMPANION_FILES
-            is_useful = (undone, other) not in self._known and not undone.isdisjoint(self._suspicion.met_by(other))
-            if is_cheap and is_useful and not other.prelude:
+            is_progress = (undone, other) not in self._known and len(undone) < len(self.cures.get(other, undone))
+            is_related = other.file == case.file or not undone.isdisjoint(self._suspicion.met_by(other))
+            if is_cheap and is_progress and is_related and not other.prelude:
                 companions.append(other)
                 files.add(other.file)
                 seconds += cost

@@ -25,7 +25,7 @@ class Span(NamedTuple):
     lines: range
     old: tuple[bytes, ...]
     function: range = range(0)  # the lines of the outermost function around it
-    is_header: bool = False
+    header_of: bytes = b""  # the name of a function, if these lines are part of its header
 
 
 @dataclass
@@ -82,13 +82,14 @@ class _Comparison:
         old_lines = self._old[old.start : old.end]
         if old_lines == self._new[new.start : new.end]:
             return
-        if not function and new.key.startswith(b"def "):
+        name = new.key.removeprefix(b"def ") if new.key.startswith(b"def ") else b""
+        if name and not function:
             function = range(new.start, new.end)
         if old.indent != new.indent or _inner_indent(old) != _inner_indent(new):
             yield Span(range(new.start, new.end), tuple(old_lines), function)
             return
         for span in split_text(self._old[old.start : old.body], self._new[new.start : new.body], new.start):
-            yield span._replace(function=function, is_header=new.key.startswith(b"def "))
+            yield span._replace(function=function, header_of=name)
         yield from self.blocks(old.children, new.children, new.body, function)
 
 

@@ -32,9 +32,10 @@ class Suspicion:
             self._patterns_by_file[run.patterns.names[run.patterns.files[number]]].append(number)
         self._passing = cache(self._count_passing)
         self.hits = cache(self._hits_of)
+        self.met_by = cache(self._met_by)
         self.distances = cache(self._distances_for)
 
-    def met_by(self, case: Case) -> set[Edit]:
+    def _met_by(self, case: Case) -> set[Edit]:
         """The edits whose lines the test ran."""
         hits = self.hits(case)
         return {edit for edit in self._edits.all if hits.get(edit.file.name, 0) & self._lines[edit]}
@@ -49,6 +50,12 @@ class Suspicion:
         distances, chosen = self.distances(case), set(edits)
         return sorted((edit for edit in self._edits.all if edit in chosen), key=distances.__getitem__)
 
+    def named_in(self, message: str) -> list[Edit]:
+        """The edits that define something which a failure's message names, apart from local variables."""
+        words = _words(message)
+        outer = (edit for edit in self._edits.all if not (edit.span and edit.span.function and not edit.span.header_of))
+        return [edit for edit in outer if edit.file.kind == "edit" and not edit.names.isdisjoint(words)]
+
     def _distances_for(self, case: Case) -> dict[Edit, tuple[int, float]]:
         """For each edit, its tier, and about how many passing tests vouch for it."""
         hits, met = self.hits(case), self.met_by(case)
@@ -56,18 +63,22 @@ class Suspicion:
         frames = {frame for failure in failures for frame in failure.frames}
         in_failure = _words(" ".join(failure.message for failure in failures))
         in_test, in_code = _words(self._test_text(case)), _words(self._text_of(hits))
-        reached = {change.name for change in changes_reaching(self._run, case.results)}
+        reached = set(hits)
+        if any(file.kind != "edit" for file in self._edits.files):
+            reached.update(change.name for change in changes_reaching(self._run, case.results))
 
         def distance(edit: Edit) -> tuple[int, float]:
             name, function = edit.file.name, edit.span.function if edit.span else range(0)
             is_named = not function and not edit.names.isdisjoint(in_test | in_failure | in_code)
+            is_local = bool(function) and not (edit.span and edit.span.header_of)
+            is_in_failure = not is_local and not edit.names.isdisjoint(in_failure)
             if edit.file.kind == "test":
                 is_own = name == case.results[0].file and case.results[0].line - 1 in function
                 return (IN_ITS_TEST if is_own or name in reached else ELSEWHERE), not (is_own or is_named)
             if edit in met or is_named or (edit.file.kind == "data" and name in reached):
                 vouching = self._passing(edit) if edit in met else self._total_passing / 2
                 on_traceback = any(file == name and line - 1 in function for file, line in frames)
-                hints = on_traceback + 2 * bool(edit.names & in_failure) + (is_named and bool(edit.names & in_test))
+                hints = on_traceback + 2 * is_in_failure + (is_named and bool(edit.names & in_test))
                 return MET, (1 + vouching) / HINT**hints
             if function and hits.get(name, 0) & line_range(function.start + 1, function.stop):
                 return IN_ENTERED_FUNCTION, 0
@@ -102,7 +113,7 @@ def _lines_that_meet(edit: Edit) -> int:
     """The lines of the present file by running one of which a test has met the edit."""
     if (span := edit.span) is None:
         return -1
-    if span.is_header:
+    if span.header_of:
         return line_range(span.function.start + 1, span.function.stop)
     if span.lines:
         return line_range(span.lines.start + 1, span.lines.stop)

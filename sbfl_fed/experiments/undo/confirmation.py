@@ -1,0 +1,102 @@
+"""Repeats each cure and its controls, and concludes for the tests that behave in every one of those reruns."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from sbfl_fed.experiments.alone import judge
+from sbfl_fed.experiments.investigation import Alone, Case, Investigation
+from sbfl_fed.experiments.undo.causes import cause_of
+from sbfl_fed.experiments.undo.edits import Edits, Undone
+from sbfl_fed.experiments.undo.search import Search
+
+# A test that passes one time in eight would get through the confirmations once in 512, and the controls once in two.
+CONFIRMATIONS = 3  # reruns with the patch, besides the one that found it
+CONTROLS = 5  # reruns without it
+REPEATED_TESTS = 12  # of one cause; any more are run once with the patch and once without
+
+Job = Callable[[], None]
+
+
+class Confirmation:
+    def __init__(
+        self, investigation: Investigation, edits: Edits, search: Search, followers: Mapping[Case, Sequence[Case]]
+    ) -> None:
+        """`followers` gives, for each test that the search has cured, the tests that seem alike."""
+        self._investigation, self._edits, self._search, self._leaders = investigation, edits, search, set(followers)
+        self._groups: dict[Undone, list[Case]] = {}
+        for leader in sorted(followers, key=lambda leader: leader not in search.minimal):
+            self._groups.setdefault(search.cures[leader], []).append(leader)
+        for leader, rest in followers.items():
+            self._groups[search.cures[leader]] += rest
+        self._repeated = [case for cases in self._groups.values() for case in cases[:REPEATED_TESTS]]
+        self._passes: Counter[Case] = Counter()
+        self._failed: set[Case] = set()
+
+    def conclude(self) -> None:
+        with self._investigation.budget.share(1):
+            self._investigation.engine.in_parallel(lambda job: job(), self._jobs())
+        for leader in self._failed & self._leaders:
+            leader.may_be_flaky = True  # it passed with this very patch before
+        cured = {undone: list(filter(self._is_cured, cases)) for undone, cases in self._groups.items()}
+        broad = [case for undone, cases in cured.items() if not self._is_minimal(undone, cases) for case in cases]
+        # Edits that were not narrowed down may hold several causes.
+        parts = self._investigation.split_by_spectrum(broad)
+        for undone, cases in cured.items():
+            minimal = self._is_minimal(undone, cases)
+            for group in [cases] if minimal else [[case for case in part if case in cases] for part in parts]:
+                if group:
+                    verified = all(map(self._is_verified, group))
+                    cause = cause_of(
+                        self._investigation, self._edits, undone, len(group), verified=verified, minimal=minimal
+                    )
+                    self._investigation.conclude(group, cause)
+
+    def _jobs(self) -> list[Job]:
+        """What decides the groups comes first, then what verifies them."""
+        groups = self._groups.items()
+        jobs: list[Job] = [partial(self._rerun_with_patch, undone, cases) for undone, cases in groups]
+        jobs += self._control_jobs(self._repeated, CONTROLS)
+        jobs += self._control_jobs([case for _, cases in groups for case in cases[REPEATED_TESTS:]], 1)
+        for undone, cases in groups:
+            jobs += [partial(self._rerun_with_patch, undone, cases[:REPEATED_TESTS])] * (CONFIRMATIONS - 1)
+        return jobs
+
+    def _control_jobs(self, cases: Sequence[Case], wanted: int) -> list[Job]:
+        """Tests with a prelude run apart, since it could change how the others end."""
+        batches = [[case for case in cases if not case.prelude], *([case] for case in cases if case.prelude)]
+        return [
+            partial(run_controls, self._investigation, due)
+            for batch in batches
+            for done in range(wanted)
+            if (due := [case for case in batch if len(case.controls) <= done])
+        ]
+
+    def _rerun_with_patch(self, undone: Undone, cases: Sequence[Case]) -> None:
+        cases = [case for case in cases if case not in self._failed]
+        observations = self._search.undo(undone, cases) if cases else {}
+        for case in cases:
+            if case.id in observations and observations[case.id].passed:
+                self._passes[case] += 1
+            else:
+                self._failed.add(case)
+
+    def _is_cured(self, case: Case) -> bool:
+        has_passed = case not in self._failed and (self._passes[case] > 0 or case in self._leaders)
+        return has_passed and not case.may_be_flaky and case.alone in (Alone.FAILS, Alone.UNTRIED)
+
+    def _is_minimal(self, undone: Undone, cases: Sequence[Case]) -> bool:
+        return len(undone) == 1 or not self._search.minimal.isdisjoint(cases)
+
+    def _is_verified(self, case: Case) -> bool:
+        passes, controls = (CONFIRMATIONS, CONTROLS) if case in self._repeated else (1, 1)
+        return self._passes[case] >= passes and len(case.controls) >= controls
+
+
+def run_controls(investigation: Investigation, cases: Sequence[Case]) -> None:
+    """Rerun tests on the project as it stands, and judge again how they behave."""
+    chosen = set(cases)
+    investigation.run_controls([case for case in investigation.cases if case in chosen])
+    for case in cases:
+        if case.controls:
+            judge(case)
