@@ -67,7 +67,7 @@ class Checkout:
         walked = islice((name for folder in folders for name in files_under(self.root, folder[:-1])), MAX_WALKED_FILES)
         named = (name for name in self._names if _is_within(name, entries) and (self.root / name).is_file())
         names = {*entries.difference(folders), *walked, *named}
-        return {name for name in names if not self.ignores(name) and self._is_untracked_where_it_lies(name)}
+        return {name for name in names if not self.ignores(name) and self._is_untracked_in_its_repository(name)}
 
     def ignores(self, name: str) -> bool:
         """Say whether git ignores a file. Where git cannot be asked, the project's ignore files decide."""
@@ -131,8 +131,7 @@ class Checkout:
     @cached_property
     def _statuses(self) -> dict[str, Status]:
         statuses = {}
-        for repository in sorted({self.main, *map(self._repository_of, self._names)} - {None}, key=str):
-            assert repository is not None
+        for repository in sorted(filter(None, {self.main, *map(self._repository_of, self._names)})):
             try:
                 status = self._read_status(repository)
             except GitError as error:
@@ -181,11 +180,8 @@ class Checkout:
             dirname(name) for name in self._names if name.startswith("..") and self._repository_of(name) == repository
         }
         paths = [Path(os.path.relpath(self.root / folder, top)).as_posix() for folder in ("", *sorted(outside))]
-        return [f":(literal){path}" for path in paths if path != "."] + self._top_files(top)
-
-    @staticmethod
-    def _top_files(top: str) -> list[str]:
-        return [f":(literal){entry.name}" for entry in os.scandir(top) if entry.is_file() and entry.name != ".git"]
+        paths += [entry.name for entry in os.scandir(top) if entry.is_file() and entry.name != ".git"]
+        return [f":(literal){path}" for path in paths if path != "."]
 
     def _is_same(self, name: str, blob: Blob | None) -> bool:
         """Say whether a file is as it was in a blob after all: an edit was undone, or only its mode changed."""
@@ -200,7 +196,7 @@ class Checkout:
         except OSError:
             return False
 
-    def _is_untracked_where_it_lies(self, name: str) -> bool:
+    def _is_untracked_in_its_repository(self, name: str) -> bool:
         """Tell an untracked file from one that a repository inside an untracked folder tracks."""
         status = self._statuses.get(self._repository_of(name) or "")
         return status is not None and _is_within(name, status.untracked)

@@ -1,4 +1,4 @@
-"""Writing files atomically, and reading back the versioned ones."""
+"""Writing files atomically, and reading files that may be missing or from another version."""
 
 import json
 import os
@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from sbfl_fed.errors import InputError
+
+MAX_FILE_BYTES = 64 << 20
 
 
 def write_atomically(path: Path, content: bytes | str, *, private: bool = False, durable: bool = True) -> None:
@@ -30,6 +32,20 @@ def write_atomically(path: Path, content: bytes | str, *, private: bool = False,
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_if_possible(path: Path, limit: int = MAX_FILE_BYTES) -> bytes | None:
+    """Read a regular file of at most `limit` bytes. Anything else, a missing or forbidden file too, gives None."""
+    try:
+        return path.read_bytes() if path.is_file() and path.stat().st_size <= limit else None
+    except OSError:
+        return None
+
+
+def read_files(root: Path, names: Iterable[str], limit: int = MAX_FILE_BYTES) -> dict[str, bytes]:
+    """Read those of the named files that `read_if_possible` can."""
+    contents = {name: read_if_possible(root / name, limit) for name in names}
+    return {name: content for name, content in contents.items() if content is not None}
 
 
 def write_document(path: Path, version: int, fields: Mapping[str, Any], *, private: bool = False) -> None:
@@ -56,5 +72,6 @@ def check_format(document: object, version: int, path: Path) -> dict[str, Any]:
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
+    """Raise an error if writing `output` would replace one of the inputs."""
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is an input, and writing there would destroy it. Give the output another name.")

@@ -8,14 +8,14 @@ ROOT_MARKERS = (FOLDER_NAME, "pyproject.toml", "pytest.ini", "tox.ini", "setup.c
 
 
 def find_root(start: Path) -> Path:
-    """The nearest folder at or above `start` that looks like a project, or else `start`."""
+    """Find the nearest folder at or above `start` that looks like a project, or else `start`."""
     start = start.resolve()
     candidates = (folder for folder in (start, *start.parents) if any((folder / m).exists() for m in ROOT_MARKERS))
     return next(candidates, start)
 
 
 def project_root(start: Path) -> Path:
-    """A package inside a larger project has its own markers, but its state is at pytest's root."""
+    """Find pytest's root by its saved run, since a package inside a larger project has markers of its own."""
     start = start.resolve()
     top = repository_top(start)
     folders = (folder for folder in (start, *start.parents) if top is None or folder.is_relative_to(top))
@@ -23,9 +23,10 @@ def project_root(start: Path) -> Path:
 
 
 def state_around(start: Path) -> State:
-    """Unlike `project_root`, it does not move when pytest runs higher up, so a privacy ledger stays in use."""
+    """Find the nearest project's state. It does not move when pytest runs higher up, so a ledger stays in use."""
     return State(find_root(start))
 
 
 def repository_top(start: Path) -> Path | None:
+    """Find the top folder of the git repository around `start`."""
     return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)

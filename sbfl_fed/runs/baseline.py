@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from sbfl_fed.project.checkout import MAX_WALKED_FILES, Blob, Checkout, files_under
 from sbfl_fed.project.digests import MISSING, DigestKey
+from sbfl_fed.project.files import read_if_possible
 from sbfl_fed.project.layout import Layout
 from sbfl_fed.project.state import State
 from sbfl_fed.runs.archive import load_if_readable
@@ -21,7 +22,6 @@ __all__ = ["Baseline", "BaselineFiles", "ChangedFile", "FileChange", "drift", "f
 
 FileKind = Literal["edit", "test", "data"]
 GREEN = "the last green run"
-MAX_FILE_BYTES = 64 << 20
 LFS_POINTER = b"version https://git-lfs"
 PYTEST_SECTION = re.compile(rb"(?ms)^\[(?:pytest|tool:pytest|tool\.pytest[^\]\n]*)\].*?(?=^\[|\Z)")
 
@@ -65,9 +65,10 @@ def file_changes(run: Run, state: State) -> list[FileChange]:
     checkout = Checkout(state.root, {*texts_of(run), *inputs_of(run).files})
     comparison = BaselineFiles(run, baseline, checkout, DigestKey(state))
     withheld = {*run.withheld, *(baseline.run.withheld if baseline.run else ())}
+    files = [file for file in comparison.changed_files() if not _is_output(file, run, checkout)]
     changes = []
-    for file in comparison.with_old_texts(comparison.changed_files()):
-        new = read_file(state.root / file.name)
+    for file in comparison.with_old_texts(files):
+        new = read_if_possible(state.root / file.name)
         if (file.exists and new is None) or (file.existed and (file.old is None or file.name in withheld)):
             continue
         is_secret = file.name in withheld or checkout.ignores(file.name)
@@ -75,6 +76,16 @@ def file_changes(run: Run, state: State) -> list[FileChange]:
         if file.old != new:
             changes.append(FileChange(file.name, comparison.kind_of(file.name, file.old, new), file.old, new, quotable))
     return changes
+
+
+def _is_output(file: ChangedFile, run: Run, checkout: Checkout) -> bool:
+    """Recognise a report or a log: a new, untracked file in pytest's root, which no code reads or names."""
+    if file.existed or "/" in file.name or file.name.endswith(".py"):
+        return False
+    if checkout.heads and file.name not in checkout.untracked:
+        return False
+    is_listed = any(difference.change.name == file.name for difference in run.differences)
+    return not is_listed and not any(os.fsencode(file.name) in text for text in texts_of(run).values())
 
 
 def green_baseline(green: Run) -> Baseline:
@@ -131,7 +142,7 @@ class BaselineFiles:
     def _compare_text(self, name: str) -> ChangedFile | None:
         old = self._old_texts[name]
         withheld = name in self._run.withheld
-        new = self._texts[name] if name in self._texts and not withheld else read_file(self._root / name)
+        new = self._texts[name] if name in self._texts and not withheld else read_if_possible(self._root / name)
         if new is not None and old.replace(b"\r\n", b"\n") == new.replace(b"\r\n", b"\n"):
             return None
         return ChangedFile(name, True, new is not None, None if withheld else old)
@@ -163,7 +174,7 @@ class BaselineFiles:
     def _old_text(self, file: ChangedFile, contents: Mapping[Blob, bytes]) -> bytes | None:
         if file.name in self._run.withheld:
             return None
-        new = self._texts.get(file.name) or read_file(self._root / file.name) or b""
+        new = self._texts.get(file.name) or read_if_possible(self._root / file.name) or b""
         for stored in (contents[blob] for blob in file.blobs if blob in contents):
             old = _with_line_ends_of(new, stored)
             if file.digest:
@@ -189,13 +200,6 @@ def file_kind(name: str, old: bytes | None, new: bytes | None, runs: Sequence[Ru
         unknown = old == b"" == new  # it is withheld
         return "test" if unknown or _pytest_settings(old) != _pytest_settings(new) else "data"
     return "data"
-
-
-def read_file(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes() if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES else None
-    except OSError:
-        return None
 
 
 def _pytest_settings(configuration: bytes | None) -> list[bytes]:

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from sbfl_fed.project.checkout import Checkout
 from sbfl_fed.project.digests import DigestKey
+from sbfl_fed.project.files import read_files
 from sbfl_fed.project.secrets import PIECE, Secrets, secret_values
 from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.runs.snapshots import MAX_TEXT_BYTES, inputs_of, texts_of
 
-SETTING = r"""(?m)(?:^[ \t]*(?:export )?|["'])([\w.-]+)["']?\]?[ \t]*(?:: *\w+ *=|[=:])[ \t]*(?:[bru]?"([^"\n]+)"|[bru]?'([^'\n]+)'|([^\s"'(\[{]+)$)"""  # noqa: E501
+SETTING = r"""(?m)(?:^[ \t]*(?:export )?|["'])([\w.-]+)["']?\]?[ \t]*(?:: *\w+ *=|[=:])[ \t]*(?:[bru]?"([^"\n]+)"|[bru]?'([^'\n]+)'|([^\s"'(\[{]+)[ \t\r]*$)"""  # noqa: E501
 STRING = r"""(["'])((?:(?!\1).)*)\1"""
 LIKE_A_PASSWORD = r"(?=.*\d)(?=.*[^\W\d])\S+"
 WITHHELD = "<withheld>"
@@ -91,7 +91,8 @@ def _unchanged_outlines(earlier: Run, digests: Mapping[str, str]) -> dict[str, b
 def _masker(run: Run, checkout: Checkout, environment: Mapping[str, str]) -> Callable[[str], str]:
     """Make the function that masks secret variables, and what a message could quote from ignored files."""
     opened = [name for name in inputs_of(run).files if checkout.ignores(name)]
-    ignored = {name: _read_text(checkout.root / name) for name in (*run.withheld, *opened)}
+    contents = read_files(checkout.root, [*run.withheld, *opened], MAX_TEXT_BYTES)
+    ignored = {name: contents.get(name, b"").decode(errors="replace") for name in (*run.withheld, *opened)}
     public = b"\n".join(text for name, text in texts_of(run).items() if name not in ignored).decode(errors="replace")
     values = list(secret_values(environment).values())
     for text in ignored.values():
@@ -149,10 +150,3 @@ def _mask_record(record: Record, mask: Callable[[str], str], is_text: bool = Fal
     elif isinstance(value, tuple | list):
         value = type(value)(_mask_record(part, mask, is_text) for part in value)
     return cast(Record, value)
-
-
-def _read_text(path: Path) -> str:
-    try:
-        return path.read_text("utf-8", "replace") if path.is_file() and path.stat().st_size <= MAX_TEXT_BYTES else ""
-    except OSError:
-        return ""

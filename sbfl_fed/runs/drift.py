@@ -3,6 +3,7 @@
 import os
 
 from sbfl_fed.project.digests import MISSING, DigestKey
+from sbfl_fed.project.files import read_files
 from sbfl_fed.project.packages import installed_in
 from sbfl_fed.project.state import State
 from sbfl_fed.results import Change
@@ -18,7 +19,10 @@ def drift(run: Run, state: State) -> list[str]:
     """
     root, snapshot = state.root, run.snapshot
     texts = texts_of(run)
-    changed = {name for name in texts.keys() - set(run.withheld) if not _holds(state, name, texts[name])}
+    stored = texts.keys() - set(run.withheld)
+    present = read_files(root, stored)
+    # A file that could not be read during the run is stored as empty.
+    changed = {name for name in stored if present.get(name, b"") != texts[name]}
     if snapshot is None:
         return sorted(changed)
     changed |= read_support_files(run, root).keys() - texts.keys()
@@ -39,10 +43,3 @@ def drift(run: Run, state: State) -> list[str]:
         if name in AMBIENT_VARIABLES or reach.includes(Difference(Change("environment", name)))
     ]
     return [*sorted(changed), *sorted(upgraded), *variables]
-
-
-def _holds(state: State, name: str, text: bytes) -> bool:
-    try:
-        return (state.root / name).read_bytes() == text
-    except OSError:
-        return not text  # a file that could not be read during the run is stored as empty

@@ -7,10 +7,11 @@ from posixpath import basename, dirname
 from sbfl_fed.project.checkout import Checkout
 from sbfl_fed.project.ci import Base, bases_in_ci
 from sbfl_fed.project.digests import DigestKey
+from sbfl_fed.project.files import read_if_possible
 from sbfl_fed.project.git import GitError
 from sbfl_fed.project.packages import is_lock_file, locked_versions
 from sbfl_fed.results import Hunk
-from sbfl_fed.runs.baseline import Baseline, BaselineFiles, ChangedFile, green_baseline, read_file
+from sbfl_fed.runs.baseline import Baseline, BaselineFiles, ChangedFile, green_baseline
 from sbfl_fed.runs.definitions import is_quoted
 from sbfl_fed.runs.differences import (
     file_difference,
@@ -171,7 +172,7 @@ class Recent:
         for file in files:
             if is_lock_file(file.name) and file.old is not None:
                 before |= locked_versions(file.name, file.old)
-                after |= locked_versions(file.name, read_file(self._checkout.root / file.name) or b"")
+                after |= locked_versions(file.name, read_if_possible(self._checkout.root / file.name) or b"")
         for name in [name for name, version in before.items() if installed.get(name) == version]:
             after[name] = before[name]  # the lock file has moved on, but the tests ran with the old version
         return package_differences(before, after, self._run)

@@ -3,10 +3,11 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from sbfl_fed.project.files import read_files
 from sbfl_fed.runs.changes import Reach
 from sbfl_fed.runs.differences import differences_between
 from sbfl_fed.runs.hits import Hits, add_hits, line_range, lines_in, union
@@ -17,9 +18,10 @@ from sbfl_fed.source.statements import DEFINITIONS, parse_source
 
 def with_earlier_files(run: Run, earlier: Run, root: Path) -> Run:
     """Add the files that only an earlier run's tests used, as they are now, and what their imports read."""
+    other_tests = sorted(earlier.test_sources.keys() - run.test_sources.keys())
     return run._replace(
-        sources={**_read(root, earlier.sources, run.sources), **run.sources},
-        test_sources={**_read(root, earlier.test_sources, run.test_sources), **run.test_sources},
+        sources={**read_files(root, sorted(earlier.sources.keys() - run.sources.keys())), **run.sources},
+        test_sources={**read_files(root, other_tests), **run.test_sources},
         import_inputs=run.import_inputs.joined(earlier.import_inputs),
     )
 
@@ -50,15 +52,6 @@ def reuse_earlier(run: Run, earlier: Run, passed: Sequence[Result], failed: Sequ
     run = run._replace(results=results, imported={**imported, **run.imported})
     doubted = {*earlier.unconfirmed, *_ran_edits(passed, earlier, run), *_reached(reused, run, differences)}
     return run._replace(unconfirmed=[result.id for result in reused if result.id in doubted])
-
-
-def _read(root: Path, wanted: Collection[str], known: Collection[str]) -> dict[str, bytes]:
-    missing = [name for name in wanted if name not in known]
-    return {
-        name: (root / name).read_bytes()
-        for name in missing
-        if os.access(root / name, os.R_OK) and (root / name).is_file()
-    }
 
 
 def _was_removed(test: str, earlier: Run, run: Run) -> bool:

@@ -9,6 +9,7 @@ from posixpath import basename, dirname, join
 
 from sbfl_fed.project.checkout import NOT_THE_PROJECT, Checkout, files_under, name_from
 from sbfl_fed.project.digests import DigestKey
+from sbfl_fed.project.files import read_files
 from sbfl_fed.project.packages import installed_in, python_version
 from sbfl_fed.runs.run import Inputs, Result, Run, Snapshot
 
@@ -61,11 +62,11 @@ def read_support_files(run: Run, root: Path) -> dict[str, bytes]:
     wanted = [*configuration_files(run, root), *(join(folder, "conftest.py") for folder in sorted(folders))]
     known = run.sources.keys() | run.test_sources.keys()
     uncollected = sorted(name for name in test_files if name.endswith(".py"))
-    texts = _read(root, [name for name in (*wanted, *uncollected) if name not in known])
+    texts = read_files(root, [name for name in (*wanted, *uncollected) if name not in known])
     modules = [name for name in _modules_near(root, test_files) if name not in known and name not in texts]
     # A helper counts if the tests, or another helper, mention it.
     mentioning = [*run.test_sources.values(), *texts.values()]
-    while modules and (found := _read(root, [name for name in modules if _is_mentioned(name, mentioning)])):
+    while modules and (found := read_files(root, [name for name in modules if _is_mentioned(name, mentioning)])):
         texts |= found
         mentioning = list(found.values())
         modules = [name for name in modules if name not in found]
@@ -91,7 +92,7 @@ def take_snapshot(
     if not run.failing:
         # git will not have these versions of tracked files, and a later red run is compared with them.
         edited = [name for name in checkout.modified if name.endswith(".py") or name in inputs.files]
-        texts |= _read(root, [name for name in edited if name not in held][:MAX_HELPERS], MAX_TEXT_BYTES)
+        texts |= read_files(root, [name for name in edited if name not in held][:MAX_HELPERS], MAX_TEXT_BYTES)
     # These show a new file where git cannot: one that it ignores, or any without a repository.
     folders |= _with_parents({dirname(name) for name in held if not name.startswith(("/", ".."))})
     packages, package_folders = installed_in(sys.path)
@@ -143,15 +144,3 @@ def _with_parents(folders: Iterable[str]) -> set[str]:
             found.add(folder)
             folder = dirname(folder)
     return found
-
-
-def _read(root: Path, names: Iterable[str], limit: int = 16 * MAX_TEXT_BYTES) -> dict[str, bytes]:
-    texts = {}
-    for name in names:
-        path = root / name
-        try:
-            if path.is_file() and path.stat().st_size <= limit:
-                texts[name] = path.read_bytes()
-        except OSError:
-            continue
-    return texts

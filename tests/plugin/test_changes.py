@@ -121,6 +121,7 @@ def test_a_green_run_with_uncommitted_edits_is_the_baseline_and_not_its_commit(s
     shop.commit()
     shop.write({"rates.json": '{"tax":  1}', "notes.py": "", "banner.txt": "hi"}).run()
     shop.write({"rates.json": '{"tax": 2}'}).commit()
+    shop.write({"report.html": ""})
     shop.run()
     assert {name: change.old for name, change in undoable(shop).items()} == {"rates.json": b'{"tax":  1}'}
 
