@@ -140,9 +140,18 @@ def test_another_kind_of_change_caps_statements_and_functions(change):
     assert (group.cause.kind, group.cause.files + group.cause.names) == (change.kind, (change.name,))
 
 
-def test_a_new_test_of_an_old_bug_points_to_the_code():
-    [group] = rank_run(since_green(Change("test", "t.py", "new tests"), passed_before=())).groups
-    assert group.cause.kind == "code"
+@pytest.mark.parametrize(
+    ("change", "commits", "kind"),
+    [
+        (Change("test", "t.py", "2 edits"), {}, "code"),
+        (Change("test", "t.py", "new tests"), {".": "abc"}, "code"),
+        (Change("test", "t.py", "2 edits"), {".": "abc"}, "test"),
+        (Change("test", "conftest.py", "added"), {".": "abc"}, "test"),
+    ],
+)
+def test_only_a_new_test_points_to_an_old_bug(change, commits, kind):
+    [group] = rank_run(since_green(change, passed_before=(), baseline_commits=commits)).groups
+    assert group.cause.kind == kind
 
 
 def test_it_is_said_when_nothing_changed_since_the_tests_passed():

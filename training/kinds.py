@@ -7,7 +7,7 @@ file beside it, with its `project` and the true `kind`. What reruns found is not
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from sbfl_fed.ranking.judging import score
 from sbfl_fed.ranking.kinds import CODE_KINDS, Circumstances, chances_of_kinds, circumstances_of, features_of
 from sbfl_fed.ranking.suspects import highest_function_total
 from sbfl_fed.ranking.weights import load_weights
-from sbfl_fed.results import CauseKind
+from sbfl_fed.results import CauseKind, Change
 from sbfl_fed.runs.archive import load_run
 from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.run import Run
@@ -34,6 +34,8 @@ from sbfl_fed.tuning.training import RECENT_FOR_EACH_UNRELATED
 FOLDS = 10
 BANDS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9)
 PENALTY = 0.5  # on the squared distance from PRIOR
+RIVALS = ("test", "data", "dependency", "environment")
+BESIDE_EACH_RIVAL = 0.05  # assumed, not measured
 
 # Set by judgement. A weight stays near its value here unless the examples say otherwise.
 PRIOR = {
@@ -94,6 +96,21 @@ def real_examples(folder: Path) -> Iterator[Example]:
         yield from examples_of(recent, bug.project, "edit", 1 - unrelated)
         yield from examples_of(bug.run("unrelated"), bug.project, "code", unrelated)
         yield from examples_of(bug.run("plain"), bug.project, "code", 1.0)
+
+
+def with_harmless_rivals(examples: Iterable[Example]) -> Iterator[Example]:
+    """Put some of the faulty edits beside a harmless change of another kind that reaches the same tests.
+
+    The corpora have next to no such runs, and would teach that another kind of change is always the cause.
+    """
+    for example in examples:
+        if example.kind != "edit":
+            yield example
+            continue
+        yield example._replace(weight=example.weight * (1 - BESIDE_EACH_RIVAL * len(RIVALS)))
+        for kind in RIVALS:
+            beside = example.circumstances._replace(changes=(*example.circumstances.changes, Change(kind, "")))
+            yield example._replace(weight=example.weight * BESIDE_EACH_RIVAL, circumstances=beside)
 
 
 def seeded_examples(folder: Path, total_weight: float) -> Iterator[Example]:
@@ -164,7 +181,7 @@ def main() -> None:
     parser = parser_for(__doc__, "runs", "seeded_runs")
     parser.add_argument("--write", action="store_true", help="replace the shipped weights")
     args = parser.parse_args()
-    real = list(real_examples(args.runs))
+    real = list(with_harmless_rivals(real_examples(args.runs)))
     after_edits = sum(example.weight for example in real) / 2
     examples = [*real, *seeded_examples(args.seeded_runs, after_edits)]
     print_scores(examples, cross_validate(examples))

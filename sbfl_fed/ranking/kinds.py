@@ -5,7 +5,7 @@ training/kinds.py fits the weights.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import compress
 from pathlib import Path
@@ -16,12 +16,12 @@ from sbfl_fed.ranking.evidence import Evidence
 from sbfl_fed.ranking.scaling import log_ochiai
 from sbfl_fed.results import CauseKind, Change
 from sbfl_fed.runs.changes import changes_reaching, passed_at_baseline
-from sbfl_fed.runs.run import Run
+from sbfl_fed.runs.run import Result, Run
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("kinds.json")
 CODE_KINDS: tuple[CauseKind, ...] = ("edit", "code")  # the kinds whose cause is a line of product code
-NEW_TEST_DETAILS = ("added", "new tests")  # a test that never passed often shows an old bug
+NEW_TEST_DETAILS = ("added", "new tests")
 
 Features = dict[CauseKind, dict[str, float]]
 
@@ -34,6 +34,7 @@ class Circumstances(NamedTuple):
     has_suspects: bool = False
     edit_run_by_all: bool = False  # some edited statement was run by every one of them
     edit_suspicion: float = 0.0  # the highest Ochiai score of an edited statement, scaled from 0 to 1
+    test_is_new: bool = False  # a test that never passed often shows an old bug
 
 
 def circumstances_of(evidence: Evidence, run: Run | None) -> Circumstances:
@@ -44,13 +45,24 @@ def circumstances_of(evidence: Evidence, run: Run | None) -> Circumstances:
     changes = changes_reaching(run, evidence.results)
     # A run that an earlier version saved marks edited statements, and lists no changes.
     unlisted = {place.file for place in compress(evidence.places, edited)} - {change.name for change in changes}
+    passed_before = passed_at_baseline(run, evidence.results)
     return Circumstances(
         changes=(*(Change("edit", file) for file in sorted(unlisted)), *changes),
-        passed_before=passed_at_baseline(run, evidence.results),
+        passed_before=passed_before,
         has_suspects=bool(len(evidence)),
         edit_run_by_all=bool((evidence.counts.failed[edited] == evidence.counts.total_failed).any()),
         edit_suspicion=float(log_ochiai(evidence.ochiai[edited]).max(initial=0)),
+        test_is_new=not passed_before and _seem_new(evidence.results, changes, run),
     )
+
+
+def _seem_new(results: Sequence[Result], changes: Sequence[Change], run: Run) -> bool:
+    """Whether the files of tests that are not known to have passed were changed so as to add them."""
+    files = {result.node_id.partition("::")[0] for result in results}
+    details = {change.detail for change in changes if change.kind == "test" and change.name in files}
+    if not run.baseline_commits:  # the baseline is a saved green run, which they were not in
+        return bool(details)
+    return not details.isdisjoint(NEW_TEST_DETAILS)
 
 
 def features_of(circumstances: Circumstances) -> Features:
@@ -62,8 +74,7 @@ def features_of(circumstances: Circumstances) -> Features:
         features["edit"]["edit_run_by_all"] = float(circumstances.edit_run_by_all)
         features["edit"]["edit_suspicion"] = circumstances.edit_suspicion
     if "test" in changed:
-        details = {change.detail for change in circumstances.changes if change.kind == "test"}
-        features["test"]["test_is_new"] = float(not passed and not details.isdisjoint(NEW_TEST_DETAILS))
+        features["test"]["test_is_new"] = float(circumstances.test_is_new)
     if circumstances.has_suspects:
         features["code"] = {"code_passed_before": passed}
     without_clues = float(not changed and not passed)
