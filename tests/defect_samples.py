@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from sbfl_fed.defects.reports.metrics import table_csv
+from sbfl_fed.defects.reports.output import table_csv
 from sbfl_fed.defects.tables.table import Table
 
 
@@ -52,6 +52,11 @@ class Repo:
                 file.write(text.encode())
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", message, author=author)
+
+    def rewrite(self, message, files, days=1):
+        for name in files:
+            (self.folder / name).unlink(missing_ok=True)
+        self.commit(message, files, days=days)
 
 
 def repo_with_a_hot_spot(folder):

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.script import parser_for, print_table
-from sbfl_fed.defects.learning.forecast import PAST_WINDOWS, for_one_year, learn_from_past
 from sbfl_fed.defects.learning.model import load_model
+from sbfl_fed.defects.learning.prediction import PAST_WINDOWS, for_one_year, learn_from_past
 from sbfl_fed.defects.mining.repository import WINDOW, Repository, open_repository
 
 YEARS = 4

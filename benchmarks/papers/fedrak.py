@@ -16,13 +16,12 @@ from benchmarks.defects.data import mean_measures
 from benchmarks.localization.unix_programs import score_programs
 from benchmarks.script import paper_options, print_table, with_progress
 from sbfl_fed.defects.learning import compact
-from sbfl_fed.defects.learning.baselines import random_forest
 from sbfl_fed.defects.learning.learners import NO_ROWS, Indices
 from sbfl_fed.defects.learning.meta import meta_train
 from sbfl_fed.defects.learning.scores import roc_curve
-from sbfl_fed.defects.learning.trials import Outcome, model_outcome, split
+from sbfl_fed.defects.learning.trials import Outcome, model_outcome, random_forest, split
+from sbfl_fed.defects.results import FALSE_ALARMS
 from sbfl_fed.defects.tables.reading import read_table
-from sbfl_fed.defects.tables.results import FALSE_ALARMS
 from sbfl_fed.defects.tables.table import Table
 from sbfl_fed.ranking.selection import select_features
 

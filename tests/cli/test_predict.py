@@ -123,3 +123,20 @@ def test_evaluate_writes_its_report_even_if_nobody_reads_its_output(tmp_path):
     with subprocess.Popen([*command, "--output", "out.json"], cwd=tmp_path, stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert json.loads((tmp_path / "out.json").read_text())["evaluations"]
+
+
+def test_no_probability_is_stated_where_fixes_go_unrecognised(fedrak, tmp_path):
+    repo = Repo(tmp_path / "repo")
+    repo.commit("Start", {f"m{size}.py": module_text("f", 5 + size) for size in range(6)})
+    for at in range(12):
+        repo.commit("Fix import" if at == 11 else "SHOP-12", {f"m{at % 3}.py": f"x = {at}\n"}, days=90)
+    done = fedrak("predict", "repo")
+    assert "set fix_pattern" in done.stdout
+    assert "chance of a fix" not in done.stdout
+
+
+def test_a_column_that_gave_the_training_labels_away_is_not_asked_of_them(fedrak, tmp_path):
+    past = sample_table()
+    past.values[:, 1] *= past.labels
+    done = fedrak("predict", saved(sample_table(seed=1).without_labels(), tmp_path), "--train", saved(past, tmp_path))
+    assert 'giving the label away: "wibble"' in done.stdout

@@ -32,14 +32,13 @@ def evaluate(
         from sbfl_fed.defects.learning.model import model_for
         from sbfl_fed.defects.mining.repository import open_repository
         from sbfl_fed.defects.reports.evaluation import FORMATS, print_evaluations
-        from sbfl_fed.defects.reports.output import format_for, print_notes
+        from sbfl_fed.defects.reports.output import print_notes, requests_for, write_reports
         from sbfl_fed.defects.tables.reading import read_table
-        from sbfl_fed.project.files import write_atomically
         from sbfl_fed.project.roots import state_around
 
     state = state_around(Path.cwd())
     destination = output or state.folder / "evaluation.html"
-    report = format_for(destination, FORMATS, tables)
+    requests = requests_for(destination, [], FORMATS, tables)
     weights, origin = model_for(tables[0], model)
     with needs_extra("learn"):
         learner_named(weights.learner)
@@ -48,6 +47,6 @@ def evaluate(
         evaluations = evaluate_all(weights, sources, Design(known, splits, seed), progress)
     if not output:
         state.create()
-    write_atomically(destination, report(evaluations))  # before printing, which a closed pipe would cut short
+    write_reports(evaluations, requests, FORMATS)
     print_evaluations(evaluations)
-    print_notes([*origin, f"Wrote {destination}." if output else f"ROC plots: {destination}"])
+    print_notes([f"Scored {origin}.", f"Wrote {destination}." if output else f"ROC plots: {destination}"])

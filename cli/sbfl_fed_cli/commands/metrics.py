@@ -1,4 +1,3 @@
-import sys
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -25,21 +24,19 @@ def metrics(
     """Build a metric table from a Python repository, labelled from its bug-fix commits."""
     with needs_extra("learn"):
         from sbfl_fed.defects.mining.repository import open_repository
-        from sbfl_fed.defects.reports.metrics import FORMATS, table_csv
-        from sbfl_fed.defects.reports.output import format_for, print_notes
+        from sbfl_fed.defects.reports.output import print_notes, print_report, requests_for, table_csv
         from sbfl_fed.project.files import write_atomically
 
     if head and cutoff:
         raise typer.BadParameter("give --head or --cutoff, not both.")
-    report = format_for(output, FORMATS) if output else table_csv
+    requests_for(output, [], ["csv"])
     with progress_bar("Reading history") as progress:
         repository = open_repository(repo, progress)
         step = repository.step_on(cutoff.date()) if cutoff else repository.cutoff_before(repository.head)
         step = repository.head if head else step
         table = repository.modules_at(step, fixed_until=repository.head)
     if output:
-        write_atomically(output, report(table))
+        write_atomically(output, table_csv(table))
     else:
-        sys.stdout.buffer.write(report(table).encode())
-        sys.stdout.flush()
+        print_report(table_csv(table))
     print_notes([repository.describe(table, step), *repository.caveats(table)], stderr=True)

@@ -60,7 +60,7 @@ def parameters_of(metrics: Sequence[str]) -> list[str]:
 
 
 def untrained(metrics: Sequence[str] = (), seed: int = 0) -> Model:
-    """Always has weights for a repository's metrics, which a team can then learn together."""
+    """Make the starting weights. A repository's metrics always have some, which a team can then learn together."""
     meanings = (f"meaning:{meaning}" for meaning in MEANINGS)
     names = tuple(dict.fromkeys([*parameters_of(()), *meanings, *parameters_of([*metrics, *METRICS])]))
     return Model("compact", prior(names), names)
@@ -75,6 +75,7 @@ def penalty_gradient(model: Model) -> Floats:
 
 
 def task(model: Model, table: Table) -> "CompactTask":
+    """Rank the table's values, and work out how much each of the model's weights adds to each column's."""
     if not model.names:
         raise InputError("the model does not name its weights, as a compact one must. Train it again.")
     ranked = ranks(table.values)
@@ -86,7 +87,7 @@ def task(model: Model, table: Table) -> "CompactTask":
         alike = varies * (meanings == meaning)
         parts[f"meaning:{meaning}"] = MEANING_SCALE * alike / np.sqrt(max(alike.sum(), 1))
     for metric, column in zip(table.metrics, np.diag(varies), strict=True):
-        parts[f"metric:{letters_and_digits(metric)}"] = METRIC_SCALE * column
+        parts.setdefault(f"metric:{letters_and_digits(metric)}", METRIC_SCALE * column)
     absent = np.zeros(len(varies))
     return CompactTask(ranked, np.array([parts.get(name, absent) for name in model.names]).T, table.labels)
 
@@ -128,7 +129,7 @@ class CompactTask:
         return with_residuals(prior_scorer, self.ranked[support], self.labels[support], relevance)
 
     def query_gradient(self, weights: Floats, support: Indices, query: Indices) -> Floats:
-        """Centres the query set between its classes, weighted equally, so a project's defect rate teaches nothing."""
+        """Differentiate the query set's loss. Its classes weigh the same, so the defect rate teaches nothing."""
         labels = self.labels[query]
         shares = class_shares(labels)
         inputs = self.ranked[query] - shares @ self.ranked[query]

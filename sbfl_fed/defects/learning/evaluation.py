@@ -10,13 +10,13 @@ from pathlib import PurePath
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from sbfl_fed.defects.learning.forecast import PAST_WINDOWS, learn_from_past
 from sbfl_fed.defects.learning.learners import Indices
 from sbfl_fed.defects.learning.meta import meta_train
 from sbfl_fed.defects.learning.model import Model
+from sbfl_fed.defects.learning.prediction import PAST_WINDOWS, learn_from_past
 from sbfl_fed.defects.learning.trials import Outcome, baseline_outcomes, model_outcome, split, summarise
 from sbfl_fed.defects.mining.repository import Repository
-from sbfl_fed.defects.tables.results import Evaluation
+from sbfl_fed.defects.results import Evaluation
 from sbfl_fed.defects.tables.table import Table, stack
 from sbfl_fed.errors import InputError
 from sbfl_fed.progress import Progress
@@ -35,7 +35,7 @@ class Design:
 
 
 def other_projects(table: Table, tables: Sequence[Table]) -> list[Table]:
-    """A file with the same name or the same numbers is taken for another copy of the same project."""
+    """The tables of other projects. One with the same name or the same numbers is taken for a copy of this one."""
     name, fingerprint = PurePath(table.source).stem, table.fingerprint
     return [other for other in tables if PurePath(other.source).stem != name and other.fingerprint != fingerprint]
 
@@ -51,7 +51,7 @@ def with_same_metrics(table: Table, others: Sequence[Table]) -> Table | None:
 def unseen_model(
     model: Model, has_seen: bool, others: Sequence[Table], design: Design, progress: Progress
 ) -> tuple[Model, list[str]]:
-    """Weights that were trained on what is to be scored would flatter it."""
+    """The model, or a stand-in with a note if it was trained on what is to be scored, which would flatter it."""
     if not has_seen:
         return model, []
     stand_in = meta_train(others, model.learner, seed=design.seed, on_round=partial(progress, "Training on the others"))
@@ -93,7 +93,7 @@ def evaluate_table(
         notes.insert(0, f"No labels: tested on {tested}. The regression and the forest {rivals}.")
     if table.lines is None:
         notes.append('No column counts lines of code. Name one "loc" to compare with size and to measure effort.')
-    return summarise(table.source, notes, trials)
+    return summarise(table.source, [*notes, *table.notes], trials)
 
 
 def evaluate_repository(
@@ -122,7 +122,7 @@ def evaluate_repository(
             "Give a repository with a longer history, or deepen this one with `git fetch --unshallow`."
         )
     note = f"Split by time at {', '.join(reversed(days))}: tested on the fixes from each day to the next, or to HEAD."
-    return summarise(repository.name, [note, *notes], trials)
+    return summarise(repository.name, [note, *notes, *repository.caveats(latest)], trials)
 
 
 def evaluate_all(

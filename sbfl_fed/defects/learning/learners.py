@@ -17,7 +17,11 @@ Scorer = Callable[[Floats], Floats]  # from rows of ranks to the log-odds of a d
 NO_ROWS: Indices = np.empty(0, dtype=np.intp)
 
 # Imported on demand: only MobileViT needs torch, which takes seconds to load.
-LEARNERS = {"compact": "sbfl_fed.defects.learning.compact", "mobilevit": "sbfl_fed.defects.learning.mobilevit"}
+LEARNERS = {
+    "compact": "sbfl_fed.defects.learning.compact",
+    "mobilevit": "sbfl_fed.defects.learning.mobilevit",
+    "changes": "sbfl_fed.defects.changes.learner",
+}
 DEFAULT_LEARNER = "compact"
 
 
@@ -26,7 +30,7 @@ class Task(Protocol):
 
     @property
     def ranked(self) -> Floats:
-        """The table's values as `columns.ranks`."""
+        """The table's rows as the scorer takes them: for a table of modules, `columns.ranks` of its values."""
 
     def query_gradient(self, weights: Floats, support: Indices, query: Indices) -> Floats:
         """Adapt on the support set, then differentiate the query set's loss (ECFML Eq. 4–6, to first order)."""

@@ -22,7 +22,7 @@ def client_step(task: Task, labelled: Indices, weights: Floats, rng: np.random.G
     Half of the episodes have no support set, since many projects come with no labels.
     """
     rows = rng.choice(labelled, min(len(labelled), SUPPORT_ROWS + QUERY_ROWS), replace=False)
-    support = min(SUPPORT_ROWS, len(rows) // 4) * rng.integers(2)
+    support = min(SUPPORT_ROWS, len(rows) // 4) if rng.integers(2) else 0
     return task.query_gradient(weights, rows[:support], rows[support:])
 
 
@@ -78,6 +78,6 @@ def meta_train(
 
 
 def unadapted_scores(model: Model, table: Table) -> Floats:
-    """Higher is riskier. No label is read, so these compare two models fairly on held-back rows."""
+    """Score each row, higher for riskier. No label is read, so these compare two models fairly on held-back rows."""
     task = learner_named(model.learner).task(model, table)
     return task.fine_tune(model.weights, NO_ROWS)(task.ranked)

@@ -14,6 +14,7 @@ from sbfl_fed.errors import InputError
 from sbfl_fed.project.files import check_format, write_atomically
 from sbfl_fed.project.roots import state_around
 from sbfl_fed.project.state import State
+from sbfl_fed.wording import plural
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("defect-model.safetensors")
@@ -39,7 +40,7 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def refuse_replacing_other_files(path: Path) -> None:
-    """Any name can hold a model, so a slip such as `--output *.csv` would destroy a table."""
+    """Refuse to write a model over a file that is none, as a slip such as `--output *.csv` would."""
     if path.is_file() and path.stat().st_size:
         try:
             load_model(path)
@@ -68,12 +69,21 @@ def team_model_path(state: State) -> Path:
     return state.folder / TEAM_FILE
 
 
-def model_for(source: Path, asked: Path | None) -> tuple[Model, list[str]]:
-    """The model asked for, else the team's, else the shipped one; and a note if it is the team's.
+def model_for(source: Path, asked: Path | None) -> tuple[Model, str]:
+    """The model asked for, else the team's, else the shipped one; and which it is, in words.
 
     The project is the one that holds a repository, and for a table the one around the working folder.
     """
     team = team_model_path(state_around(source if source.is_dir() else Path.cwd()))
     if asked is None and team.exists():
-        return load_model(team), [f"Used the team's weights, {team}."]
-    return load_model(asked or SHIPPED), []
+        return load_model(team), "the team's weights, from `fedrak join`"
+    return model_or_shipped(asked, SHIPPED)
+
+
+def model_or_shipped(asked: Path | None, shipped: Path) -> tuple[Model, str]:
+    """A model, and which it is, in words."""
+    model = load_model(asked or shipped)
+    projects = len(set(model.trained_on.values()))
+    if asked:
+        return model, f"the weights in {asked.name}, trained on {plural(projects, 'project')}"
+    return model, f"the weights shipped with fedrak, trained on {plural(projects, 'public project')}"

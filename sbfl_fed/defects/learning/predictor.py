@@ -17,7 +17,7 @@ DIGITS = 12  # beyond these, rounding differs from row to row and would break tr
 
 
 def flagging_threshold(risks: Floats, labels: Floats) -> float:
-    """Flags a share of the modules, set by the defect rate alone: a threshold fitted to few labels does worse."""
+    """The risk above which modules are flagged. The defect rate alone sets it: one fitted to few labels does worse."""
     rate = rate_of_defects(labels)
     return float(np.quantile(risks, 1 - rate * FLAGGED_DEFECTIVE - (1 - rate) * FLAGGED_CLEAN))
 
@@ -35,7 +35,7 @@ class Predictor:
         return self.risks > self.threshold
 
     def risks_of(self, values: Floats) -> Floats:
-        """For further modules of the same project."""
+        """Predict further modules of the same project."""
         return sigmoid(self.scorer(ranks(values, among=self.table.values))).round(DIGITS)
 
 

@@ -1,17 +1,24 @@
-"""One trial of each method on a test set, and the summary of several."""
+"""One trial of the model and of each baseline on a test set, and the summary of several trials."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from sbfl_fed.defects.learning.baselines import TRAINED_BASELINES, one_metric
+from sbfl_fed.defects.learning.columns import ranks
 from sbfl_fed.defects.learning.learners import NO_ROWS, Indices
 from sbfl_fed.defects.learning.model import Model
+from sbfl_fed.defects.learning.odds import USUAL_RATE, log_odds, sigmoid
 from sbfl_fed.defects.learning.predictor import fine_tune, flagging_threshold
+from sbfl_fed.defects.learning.residuals import FOREST_ROWS
 from sbfl_fed.defects.learning.scores import measures, roc_curve
-from sbfl_fed.defects.tables.results import FALSE_ALARMS, Estimate, Evaluation, Performance
+from sbfl_fed.defects.results import FALSE_ALARMS, Estimate, Evaluation, Performance
 from sbfl_fed.defects.tables.table import Floats, Table
 from sbfl_fed.errors import InputError
 
@@ -51,8 +58,33 @@ def split(table: Table, labels: int | None, rng: np.random.Generator) -> tuple[I
     return rng.permutation(support), rng.permutation(np.setdiff1d(table.labelled, support))
 
 
+def one_metric(values: Floats) -> Floats:
+    """Risk that rises with a single column."""
+    return sigmoid(ranks(values[:, None])[:, 0] + log_odds(USUAL_RATE))
+
+
+def logistic_regression(training: Table, values: Floats) -> Floats:
+    """Fit and apply a regression on logarithms, since raw metrics are too skewed for it to be a fair rival."""
+    steps = (
+        SimpleImputer(strategy="median", keep_empty_features=True),
+        FunctionTransformer(np.arcsinh),
+        StandardScaler(),
+    )
+    fitted = make_pipeline(*steps, LogisticRegression(max_iter=1000)).fit(training.values, training.labels)
+    return np.asarray(fitted.predict_proba(values)[:, 1])
+
+
+def random_forest(training: Table, values: Floats) -> Floats:
+    forest = RandomForestClassifier(max_samples=min(len(training), FOREST_ROWS), random_state=0)
+    known, unknown = (rows.clip(-1e30, 1e30) for rows in (training.values, values))  # trees work in float32
+    return np.asarray(forest.fit(known, training.labels).predict_proba(unknown)[:, 1])
+
+
+TRAINED_BASELINES = {"logistic regression": logistic_regression, "random forest": random_forest}
+
+
 def baseline_outcomes(test: Table, training: Table | None, **columns: Floats) -> dict[str, Outcome]:
-    """Every baseline flags modules by the same rule as fedrak."""
+    """Try every baseline that the data allows. Each flags modules by the same rule as fedrak."""
     columns = columns if test.lines is None else {"size": test.lines, **columns}
     risks = {f"{name} alone": one_metric(values) for name, values in columns.items()}
     if training is not None:

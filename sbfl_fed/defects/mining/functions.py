@@ -45,6 +45,9 @@ class FunctionEdit(NamedTuple):
     added_logic: int  # added lines other than imports, signatures and items of lists
     added_decisions: int
 
+    def adds(self, line: str) -> bool:
+        return digests_of([line.lstrip()]) in split_digests(self.added)
+
 
 class Outline(NamedTuple):
     code: str  # without comments and docstrings; line n follows the nth line break
@@ -55,7 +58,8 @@ class Outline(NamedTuple):
 
     def numbered_lines(self, name: str) -> dict[int, str]:
         """The function's lines of code, by their number in the file."""
-        lines, first, counted = {}, 0, 0
+        lines: dict[int, str] = {}
+        first = counted = 0
         for start, end in self.spans.get(name, ()):
             first += self.code.count("\n", counted, start)
             counted = start

@@ -16,6 +16,7 @@ from sbfl_fed.runtime import no_garbage_collection
 DAY = 86_400
 YEAR = 365 * DAY
 FEWEST_RECENT, MOST_RECENT = 100, 1_000  # commits by which the messages are judged
+SHALLOW = "This clone is shallow, so older history is missing. `git fetch --unshallow` brings it."
 SMALL_BRANCH = 3  # commits; what the merge of a longer branch says does not describe each of them
 
 

@@ -13,7 +13,7 @@ from sbfl_fed.defects.mining.activity import HISTORY_METRICS, Module, follow, hi
 from sbfl_fed.defects.mining.code import CODE_METRICS, code_metrics
 from sbfl_fed.defects.mining.diffs import is_product
 from sbfl_fed.defects.mining.fixes import UNRECOGNISED, fix_pattern_for
-from sbfl_fed.defects.mining.history import YEAR, History, read_history
+from sbfl_fed.defects.mining.history import SHALLOW, YEAR, History, read_history
 from sbfl_fed.defects.tables.table import Floats, Table
 from sbfl_fed.errors import InputError
 from sbfl_fed.progress import Progress, unreported
@@ -138,7 +138,7 @@ class Repository:
         """List what the user should know about a table of this repository."""
         notes = []
         if self.history.shallow:
-            notes.append("This clone is shallow, so older history is missing. `git fetch --unshallow` brings it.")
+            notes.append(SHALLOW)
         if not self.history.recognises_fixes:
             notes.append(UNRECOGNISED)
         unparsed = table.names[np.isnan(table.values[:, METRICS.index("statements")])]

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from sbfl_fed.defects.reports.output import as_csv, plain, print_notes
-from sbfl_fed.defects.tables.results import FALSE_ALARMS, Estimate, Evaluation
+from sbfl_fed.defects.results import FALSE_ALARMS, Estimate, Evaluation
 from sbfl_fed.reports.templates import fill_template
 
 TITLES = {
@@ -22,6 +22,23 @@ TITLES = {
     "accuracy": "Accuracy",
     "f1": "F1",
     "recall_at_20": "Recall, 20% lines",
+}
+MEANINGS = {
+    "auc": "The chance that a defective module is ranked above a clean one. Guessing gives 0.5, and the best is 1.",
+    "g_mean": "The geometric mean of sensitivity and specificity, which is high only if both are.",
+    "mcc": "The correlation between the flags and the labels. Guessing gives 0, and the best is 1.",
+    "sensitivity": "The share of defective modules that were flagged.",
+    "specificity": "The share of clean modules that were not flagged.",
+    "accuracy": "The share of modules that were judged rightly. Where defects are rare, flagging nothing scores well.",
+    "f1": "The harmonic mean of sensitivity and the share of flags that were right.",
+    "recall_at_20": "The share of defective modules found by reading a fifth of the lines, most risk per line first.",
+}
+STROKES = {  # each method's colour and dashes, the same in every plot
+    "fedrak": ("#d1242f", "none"),
+    "size alone": ("#0072b2", "6 2"),
+    "churn alone": ("#a64ca6", "1 3"),
+    "logistic regression": ("#009e73", "2 2"),
+    "random forest": ("#b8860b", "6 2 2 2"),
 }
 INTERVALS = "Each range holds 95% of the scores when a test set and its rows are drawn again."
 Cells = dict[str, dict[str, tuple[str, str]]]  # by method and measure: a mean, and its range
@@ -35,7 +52,7 @@ def cells_of(evaluation: Evaluation) -> Cells:
 
 
 def mean_cells(evaluations: Sequence[Evaluation]) -> Cells:
-    """For the methods and measures that every evaluation has."""
+    """Average over the evaluations, for the methods and measures that all of them have."""
     first = evaluations[0].methods
     return {
         name: {
@@ -105,7 +122,15 @@ def evaluation_html(evaluations: Sequence[Evaluation]) -> str:
     sections = [(e.source, e.notes, cells_of(e), curves(e)) for e in evaluations]
     if len(evaluations) > 1:
         sections.insert(0, (f"Mean of all {len(evaluations)}", (), mean_cells(evaluations), {}))
-    return fill_template(__package__, "evaluation.html", sections=sections, titles=TITLES, intervals=INTERVALS)
+    return fill_template(
+        __package__,
+        "evaluation.html",
+        sections=sections,
+        titles=TITLES,
+        meanings=MEANINGS,
+        strokes=STROKES,
+        intervals=INTERVALS,
+    )
 
 
-FORMATS = {".csv": evaluation_csv, ".json": evaluation_json, ".html": evaluation_html}
+FORMATS = {"csv": evaluation_csv, "json": evaluation_json, "html": evaluation_html}

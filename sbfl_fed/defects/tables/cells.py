@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -23,8 +23,11 @@ class Column:
     cells: pl.Series  # stripped text, null where missing
     rows: pl.Series  # numbered as an editor or a spreadsheet shows them
 
+    def filter(self, kept: pl.Series) -> "Column":
+        return replace(self, cells=self.cells.filter(kept), rows=self.rows.filter(kept))
+
     def error(self, wrong: pl.Series, problem: str) -> InputError:
-        """Names the first of the `wrong` cells."""
+        """Make the error that names the first of the `wrong` cells."""
         index = wrong.arg_true()[0]
         shown = shorten(self.cells[index], 60)
         return InputError(f'{self.source}, row {self.rows[index]}, column "{self.header}": "{shown}" {problem}')
@@ -35,10 +38,20 @@ class Sheet:
     columns: list[Column]
     separator: str = ","
     last_is_class: bool = False  # ARFF's convention
+    notes: Sequence[str] = ()
+
+
+class NoRowsError(InputError):
+    def __init__(self, path: Path, header: Sequence[str]) -> None:
+        super().__init__(f"{path} is empty: it has no rows below its header. Add one row for each module.")
+        self.header = header
 
 
 def under_header(path: Path, frame: pl.DataFrame) -> list[Column]:
-    """The header is the row with the most words: titles have fewer cells, and modules have numbers."""
+    """Find the header, and return the columns under it.
+
+    It is the row with the most words: titles have fewer cells, and modules have numbers.
+    """
     head = frame.drop(ROW).head(HEADER_WITHIN).rows()
     if not head:
         raise InputError(f"{path} is empty. Give it a header, then one row for each module.")
@@ -54,16 +67,16 @@ def under_header(path: Path, frame: pl.DataFrame) -> list[Column]:
 
 
 def is_units_row(row: Sequence[str | None], below: Sequence[str | None]) -> bool:
-    """Above numbers, it has several words or dashes and no digits."""
+    """Whether a row gives units: above numbers, it has several words or dashes and no digits."""
     words = [cell for cell, under in zip(row, below, strict=True) if cell and LOOKS_NUMERIC.fullmatch(under or "")]
     is_module = all(word.lower() in MISSING for word in words) and set(filter(None, row)) != {"-"}
     return len(words) > 1 and not re.search(r"\d", "".join(words)) and not is_module
 
 
 def columns_of(path: Path, header: Sequence[str], body: pl.DataFrame) -> list[Column]:
-    body = without_footer(body)
+    body = without_notes(body)
     if body.is_empty():
-        raise InputError(f"{path} is empty: it has no rows below its header. Add one row for each module.")
+        raise NoRowsError(path, header)
     last_named = max((at for at, name in enumerate(header) if name), default=-1)
     if last_named >= body.width - 1:
         raise InputError(f"{path}, row {body[ROW][0]}: fewer cells than the header has names. Add the missing cells.")
@@ -83,13 +96,13 @@ def columns_of(path: Path, header: Sequence[str], body: pl.DataFrame) -> list[Co
     return columns
 
 
-def without_footer(body: pl.DataFrame) -> pl.DataFrame:
-    """Drops the notes and totals that people add below a table."""
+def without_notes(body: pl.DataFrame) -> pl.DataFrame:
+    """Drop the notes that people add below a table."""
     keep = body.height
     for row in reversed(body.drop(ROW).tail(HEADER_WITHIN).rows()):
         cells = [cell for cell in row if cell]
         is_note = len(cells) == 1 and (" " in cells[0] or not re.search(r"[\w?]", cells[0]))
-        if not is_note and cells[0].lower().rstrip(":") not in ("total", "totals", "grand total", "sum"):
+        if not is_note:
             break
         keep -= 1
     return body.head(keep)

@@ -11,7 +11,7 @@ WITH_UNIT = r"^\d[\d.,]* [A-Za-z]+$"  # meant as a number, so it is reported rat
 
 
 def parse(cells: pl.Series, decimal: str) -> pl.Series:
-    """Null where a cell is not a number written with this decimal mark."""
+    """Read numbers that are written with this decimal mark. Other cells become null."""
     if decimal == ".":
         plain = cells.cast(pl.Float64, strict=False)
         if plain.null_count() == cells.null_count():
@@ -46,9 +46,8 @@ def decimal_mark(columns: Sequence[Column], separator: str) -> str:
     return "."
 
 
-def numbers_in(column: Column, decimal: str) -> pl.Series:
-    numbers = parse(column.cells, decimal)
+def check_numbers(column: Column, numbers: pl.Series) -> None:
+    """Refuse a filled cell from which no finite number was parsed."""
     wrong = column.cells.is_not_null() & ~numbers.is_finite().fill_null(False)
     if wrong.any():
         raise column.error(wrong, "is not a number. Correct the cell or leave it empty.")
-    return numbers

@@ -60,9 +60,56 @@ MEANINGS = {
     }.items()
 }
 
+OWN_METRICS = {
+    "loc": "lines of code",
+    "comment_lines": "lines of comments",
+    "blank_lines": "blank lines",
+    "cyclomatic_complexity": "branches",
+    "max_complexity": "branches in one function",
+    "halstead_volume": "amount of calculation",
+    "halstead_difficulty": "density of calculation",
+    "halstead_effort": "effort to follow",
+    "recent_commits": "recent commits",
+    "churn": "lines ever changed",
+    "recent_churn": "lines changed recently",
+    "earlier_fixes": "earlier fixes",
+    "recent_fixes": "recent fixes",
+    "ownership": "main author's share",
+    "age_days": "age in days",
+    "days_since_change": "days since a change",
+}
+ABBREVIATIONS = {
+    **dict.fromkeys(("sloc", "nloc", "ncloc"), "lines of code"),
+    **dict.fromkeys(("ccn", "vg"), "branches"),
+    **dict.fromkeys(("lcom", "lcom3"), "lack of cohesion"),
+    "wmc": "weighted methods",
+    "npm": "public methods",
+    "rfc": "methods reached",
+    "cbo": "coupled classes",
+    "ca": "dependent classes",
+    "ce": "classes used",
+    "dit": "depth of inheritance",
+    "noc": "subclasses",
+    "amc": "mean method size",
+    "cam": "cohesion",
+    "moa": "fields that are objects",
+    "mi": "maintainability",
+}
+
 
 def letters_and_digits(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def spelling(name: str) -> str:
+    """A name without its case and separators. Other signs stay: CK has both `lcom` and `lcom*`."""
+    return re.sub(r"[\s_.-]", "", name.casefold())
+
+
+def in_words(metric: str) -> str:
+    """What a reader who does not know the tool can make of a metric's name."""
+    name = letters_and_digits(metric)
+    return f"{ABBREVIATIONS[name]} ({metric})" if name in ABBREVIATIONS else OWN_METRICS.get(metric, metric)
 
 
 def meaning_of(metric: str) -> str | None:
@@ -72,5 +119,5 @@ def meaning_of(metric: str) -> str | None:
 
 def size_column(metrics: Sequence[str]) -> int | None:
     """The column that counts lines of code."""
-    names = [letters_and_digits(metric) for metric in metrics]
+    names = ["" if "%" in metric else letters_and_digits(metric) for metric in metrics]
     return next((names.index(name) for name in SIZE_NAMES if name in names), None)

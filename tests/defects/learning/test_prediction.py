@@ -90,7 +90,7 @@ def test_columns_that_say_nothing_give_equal_risks_and_flag_nothing(rows, fill):
 
 def test_reasons_name_the_metric_that_drives_the_risk():
     prediction = predict_table(MODEL, sample_table(cause="wobble"), [sample_table(seed=1, cause="wobble")])
-    riskiest = prediction.review_order(per_line=False)[0]
+    riskiest = prediction.order[0]
     reason = prediction.reasons(riskiest)[0]
     assert (reason.metric, reason.value) == ("wobble", prediction.table.values[riskiest, 2])
     assert reason.quantile > 0.8

@@ -9,7 +9,7 @@ from sbfl_fed.defects.learning.evaluation import Design, evaluate_all
 from sbfl_fed.defects.learning.meta import meta_train
 from sbfl_fed.defects.learning.scores import measures, recall_at_effort, roc_curve
 from sbfl_fed.defects.learning.trials import split
-from sbfl_fed.defects.tables.results import FALSE_ALARMS
+from sbfl_fed.defects.results import FALSE_ALARMS
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)

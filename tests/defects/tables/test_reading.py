@@ -1,10 +1,14 @@
+import json
+
 import numpy as np
 import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sbfl_fed.defects.tables.reading import read_table
+from defect_samples import sample_table, saved
+from sbfl_fed.defects.tables import workbooks
+from sbfl_fed.defects.tables.reading import metric_names, read_table
 from sbfl_fed.errors import InputError
 
 CLEAN = "name,loc,effort,bug\ncafé.py,10,1.5,0\nb.py,2000,,3\nc.py,30,1234.25,1\n"
@@ -135,3 +139,153 @@ def test_any_text_gives_a_table_or_a_message(tmp_path_factory, text):
     except InputError:
         return
     assert table.values.shape == (len(table.names), len(table.metrics))
+
+
+MODULES = "".join(f"m{at}.py,{at * 37 % 400 + 9},{at * 7 % 30 + 1}\n" for at in range(1, 31))  # sums: 5,875 and 465
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Total,6000,450\nAverage,200,15",
+        ",6000,450",
+        "Total (30 files),6000,450",
+        "TOTAL:,,450\nExported on Monday\nMedian,190,15",
+        "Yhteensä,5875,465\nKeskiarvo,195.83,15.5",
+        "mean,195.8,15.5\nstd,110,8\nmin,12,1\nmax,400,30",
+    ],
+)
+def test_rows_that_sum_up_the_table_are_left_out_and_named(tmp_path, footer):
+    table = read(tmp_path, f"name,loc,wmc\n{MODULES}{footer}\n")
+    assert table.names.tolist() == [f"m{at}.py" for at in range(1, 31)]
+    assert "(row 32" in table.notes[0]
+
+
+def test_totals_above_and_among_the_modules_are_left_out(tmp_path):
+    assert len(read(tmp_path, f"name,loc,wmc\nmy project,5875,465\n{MODULES}")) == 30
+    assert len(read(tmp_path, f"name,loc,wmc\n{MODULES}Subtotal,5875,465\n{MODULES}")) == 60
+
+
+@pytest.mark.parametrize("rows", ["total.py,9000,90", "max,12,3", ",12,3", "Total,12,3\n" + MODULES, "Summary,12,3"])
+def test_a_module_that_is_named_like_a_summary_stays(tmp_path, rows):
+    assert read(tmp_path, f"name,loc,wmc\n{MODULES}{rows}\n").notes == ()
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        lambda count, at: count,
+        lambda count, at: count / 7 or "",
+        lambda count, at: count if at % 2 else 0,  # only the severe ones
+        lambda count, at: 30 + at if count else -1,
+        lambda count, at: at / 1000 + bool(count),
+    ],
+    ids=["count", "missing if clean", "part", "days", "score"],
+)
+def test_a_column_that_gives_the_label_away_is_left_out_whatever_its_name(tmp_path, outcome):
+    counts = [(at % 3 + 1) * (at % 5 == 0) for at in range(200)]
+    rows = "".join(f"{at * 37 % 400},{at % 7},{outcome(count, at)},{count > 0}\n" for at, count in enumerate(counts))
+    table = read(tmp_path, "loc,wmc,zork,defective\n" + rows)
+    assert (table.metrics, table.outcomes) == (("loc", "wmc"), ("zork",))
+    assert '"zork"' in table.notes[0]
+    assert read_table(tmp_path / "t.csv", keep_outcomes=True).metrics == ("loc", "wmc", "zork")
+
+
+def test_a_strong_metric_is_no_outcome(tmp_path):
+    table = sample_table(400, cause="wobble")
+    assert read_table(saved(table, tmp_path)).metrics == table.metrics
+
+
+def test_arff_escapes_and_spaces_lose_no_row(tmp_path):
+    header = "@relation r\n@attribute 'it\\'s loc' numeric\n@attribute name string\n@attribute bug {N,Y}\n@data\n"
+    rows = "10,'it\\'s',Y\n20, 'f(a, b)', N\n35,\"o'c \\\"d\\\"\",Y\n7,d,N\n"
+    table = read(tmp_path, header + rows)
+    assert (table.metrics, table.names.tolist()) == (("it's loc",), ["it's", "f(a, b)", 'o\'c "d"', "d"])
+    with pytest.raises(InputError, match="row 10: expected 3 values"):
+        read(tmp_path, header + rows + "8,'open,N\n")
+
+
+def test_a_sheet_of_whole_numbers_or_of_numbers_as_text_is_a_table():
+    assert workbooks.has_numbers({at: [workbooks.cell_text(cell)] for at, cell in enumerate(["loc", 10, "20"])})
+
+
+def test_a_stray_cell_is_passed_over_if_near_and_named_if_far(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["name", "loc"], ["a", 1], ["b", 2]]:
+        book.active.append(row)
+    book.active["CZ900"] = " "
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx").values.tolist() == [[1], [2]]
+    book.active["XFD1048576"] = "x"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match=r"stray cell.*row 1,048,576 and column 16,384"):
+        read_table(tmp_path / "t.xlsx")
+
+
+def test_the_extent_of_an_ods_sheet_counts_its_repeats():
+    cell, gap = (
+        b'<table:table-cell office:value-type="float">',
+        b'<table:table-cell table:number-columns-repeated="99"/>',
+    )
+    rows = b"<table:table-row>" + cell + gap + b'<table:table-row table:number-rows-repeated="500">' + gap
+    assert workbooks.ods_extent(b"<table:table>" + rows + b"<table:table-row>" + gap + cell) == (502, 100, 2)
+
+
+def test_cks_columns_are_told_apart_in_any_order(tmp_path):
+    table = read(tmp_path, "file,method,line,lcom,lcom*,loc,modifiers\nA.java,f,9,4,0.5,7,1\nB.java,g,30,2,0.1,8,9\n")
+    assert table.metrics == ("lcom", "lcom*", "loc")
+    assert read(tmp_path, "LCOM*,loc,LCOM\n0.5,7,4\n").with_metrics_of(table).values.tolist() == [[4, 0.5, 7]]
+
+
+def test_lizards_export_needs_no_header_and_shows_each_functions_file(tmp_path):
+    rows = [
+        f'4,2,30,1,4,"{f}@1-4@{n}.c","{n}.c","{f}","{f}( a , b )",1,4\n' for n in (4, 9) for f in ("f", "g", "total")
+    ]
+    table = read(tmp_path, "".join(rows))
+    assert (table.metrics, table.title_of(5)) == (("NLOC", "CCN", "token", "PARAM", "length"), "9.c: total")
+
+
+def test_understands_packages_are_no_modules(tmp_path):
+    table = read(tmp_path, "Kind,Name,CountLineCode\nFile,a.java,10\nPackage,shop,30\nPublic Class,shop.B,20\n")
+    assert table.names.tolist() == ["a.java", "shop.B"]
+
+
+def test_sonarqubes_bugs_are_no_labels_and_a_project_can_be_the_name(tmp_path):
+    table = read(tmp_path, "project,ncloc,bugs,code_smells\nshop,,1,5\ntill,0,0,7\n")
+    assert (table.names.tolist(), len(table.metrics), len(table.labelled)) == (["shop", "till"], 3, 0)
+    np.testing.assert_array_equal(table.sizes, [np.nan, 0])
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        [{"name": "a.py", "lines": 5, "complexity": 2}],
+        {"a.py": {"lines": 5, "complexity": 2}, "broken.py": {"error": "invalid syntax"}},
+        {"a.py": {"total": {"lines": 5, "complexity": 2}, "functions": {}}},
+        {"a.py": [{"type": "function", "name": "f", "lineno": 3, "endline": 7, "complexity": 2}]},
+        {
+            "components": [
+                {
+                    "path": "a.py",
+                    "measures": [{"metric": "lines", "value": "5"}, {"metric": "complexity", "value": "2"}],
+                },
+                {"path": "src", "qualifier": "DIR", "measures": [{"metric": "lines", "value": "5"}]},
+            ]
+        },
+    ],
+    ids=["list", "radon raw", "radon hal", "radon cc", "sonarqube"],
+)
+def test_json_exports_are_read(tmp_path, document):
+    table = read(tmp_path, json.dumps(document), name="t.json")
+    assert (table.names[0][:4], table.metrics, table.values.tolist()) == ("a.py", ("lines", "complexity"), [[5, 2]])
+
+
+@pytest.mark.parametrize("text", ["", "3", "[]", "{}", "[1]", '{"a": 1}', '{"components": 1}', "[{}]"])
+def test_other_json_gets_a_message(tmp_path, text):
+    with pytest.raises(InputError, match=r"t\.json"):
+        read(tmp_path, text, name="t.json")
+
+
+def test_a_header_alone_gives_the_names_of_its_metrics(tmp_path):
+    (tmp_path / "t.csv").write_text("name,version,loc,tangles,start,bug\n")
+    assert metric_names(tmp_path / "t.csv") == ("loc", "tangles")

@@ -1,6 +1,8 @@
 """What `predict` and `evaluate` found, ready for any report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +28,14 @@ class Prediction:
     pending: NDArray[np.bool_]  # all rows, unless some were labelled so that the rest could be predicted
     drivers: NDArray[np.intp]  # for each row, the columns that raise its risk most; -1 where there are no more
     driver_quantiles: Floats
+    meaning: str  # of which event a risk is the chance; empty if the labels cannot bear a probability
     notes: tuple[str, ...]  # what the risks were learnt from
+    weights: str = ""  # which ones were used, in words
+    per_line: bool = False  # whether rows are ordered by the risk for each line to read
+
+    @property
+    def is_probability(self) -> bool:
+        return bool(self.meaning)
 
     def reasons(self, row: int) -> list[Reason]:
         return [
@@ -35,10 +44,11 @@ class Prediction:
             if column >= 0
         ]
 
-    def review_order(self, *, per_line: bool) -> NDArray[np.intp]:
+    @cached_property
+    def order(self) -> NDArray[np.intp]:
         """Every row, the most urgent first and the labelled ones last."""
         urgency = self.risks
-        if per_line:
+        if self.per_line:
             if (lines := self.table.lines) is None:
                 raise InputError(f'{self.table.source} has no column of lines of code to divide by. Name one "loc".')
             urgency = urgency / lines
@@ -62,3 +72,50 @@ class Evaluation:
     source: str
     notes: tuple[str, ...]  # how it was split, and which weights were used
     methods: dict[str, Performance]
+
+
+class Fix(NamedTuple):
+    commit: str
+    day: str
+    subject: str
+
+
+class Companion(NamedTuple):
+    """A file that was edited in `together` of the last `of` commits to some code."""
+
+    path: str
+    together: int
+    of: int
+
+
+class ChangedFunction(NamedTuple):
+    file: str  # from the top of the repository
+    function: str
+    line: int  # the first that changed
+    risk: float
+    is_new: bool
+    added: int  # lines of code
+    removed: int
+    complexity_before: int | None
+    complexity: int
+    earlier_changes: int
+    fixes: Sequence[Fix]  # latest first
+    companions: Sequence[Companion]  # that the change left alone
+    changed_lines: Sequence[int]
+    untested_lines: Sequence[int] | None  # None if no saved run can tell
+
+    @property
+    def lines_to_review(self) -> int:
+        return max(1, self.added + self.removed)
+
+
+class Review(NamedTuple):
+    """The functions that a branch changed, the most urgent first."""
+
+    since: str
+    base: str  # the commit at which the branch parted from `since`
+    functions: Sequence[ChangedFunction]
+    is_probability: bool  # otherwise the risks only compare the functions
+    per_line: bool  # whether they are ordered by the risk for each line to read
+    weights: str  # which ones were used, in words
+    notes: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""The risk that a change will need a fix, function by function."""
