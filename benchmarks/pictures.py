@@ -1,10 +1,11 @@
-"""Makes the README's pictures from a real run of examples/shop. Needs playwright, and chromium on PATH.
+"""Makes the README's pictures from real runs of examples/shop. Needs playwright, and chromium on PATH.
 
 python -m benchmarks.pictures
 """
 
 import io
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,15 @@ from benchmarks.script import parser_for
 
 ROOT = Path(__file__).resolve().parents[1]
 IMAGES = ROOT / "docs" / "images"
-COMMAND = ["pytest", "-q", "--tb=no", "--fedrak", "--fedrak-top=4"]
+PYTEST = ["pytest", "-q", "--tb=no", "-rN", "--fedrak"]
+WHY = ["fedrak", "why"]
+# Each file's text when the tests last passed, and in the example now. Only the first edit is a mistake.
+EDITS = [
+    ("shop/pricing.py", "return total - rebate", "return total + rebate"),
+    ("shop/pricing.py", "if quantity > 9:", "if quantity >= 10:"),
+    ("shop/cart.py", "if quantity <= 0:", "if quantity < 1:"),
+    ("shop/shipping.py", "if not grams or", "if grams == 0 or"),
+]
 COLUMNS = 96
 SCALE = 1.5
 COLOURS = ["14161b", "ff7a66", "62d091", "e5c07b", "86abff", "d0a3ff", "6fd3e0", "e6e8ed"]
@@ -30,21 +39,32 @@ WINDOW = """<meta charset="utf-8"><body style="margin: 0">
 <pre style="color: {foreground}; font: 14px/1.3 'DejaVu Sans Mono', Menlo, monospace">{code}</pre></div>"""
 
 
-def run_example(folder: Path) -> str:
-    """What the terminal showed. The HTML report is left in `folder`."""
-    shutil.copytree(ROOT / "examples" / "shop", folder, ignore=shutil.ignore_patterns(".*", "__pycache__"))
-    env = {**os.environ, "COLUMNS": str(COLUMNS), "PYTHONUTF8": "1"}
-    command = [sys.executable, "-m", *COMMAND, "--color=yes", "--fedrak-report=html=report.html"]
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, encoding="utf-8", check=False)
-    if "where to look" not in done.stdout:
-        raise SystemExit(f"The example gave no ranking:\n{done.stdout}{done.stderr}")
+def run(folder: Path, command: list[str]) -> str:
+    env = {**os.environ, "COLUMNS": str(COLUMNS), "PYTHONUTF8": "1", "FORCE_COLOR": "1", "TERM": "xterm"}
+    program = Path(sys.executable).with_name(command[0])
+    done = subprocess.run([program, *command[1:]], cwd=folder, env=env, capture_output=True, encoding="utf-8")
     return done.stdout
 
 
-def picture_terminal(browser: Browser, output: str) -> None:
+def run_example(folder: Path) -> list[tuple[list[str], str]]:
+    """Go from a green run to the example's bug. Returns each command with its output, and leaves an HTML report."""
+    example, ignored = ROOT / "examples" / "shop", shutil.ignore_patterns(".*", "__pycache__")
+    shutil.copytree(example, folder, ignore=ignored)
+    for file, before, after in EDITS:
+        (folder / file).write_text((folder / file).read_text().replace(after, before))
+    run(folder, PYTEST)
+    shutil.copytree(example, folder, ignore=ignored, dirs_exist_ok=True)
+    session = [(PYTEST, run(folder, PYTEST)), (WHY, run(folder, [*WHY, "--budget=60", "--report=html=report.html"]))]
+    if "verified" not in session[-1][1]:
+        raise SystemExit(f"The example's cause was not found:\n{session}")
+    return session
+
+
+def picture_terminal(browser: Browser, session: list[tuple[list[str], str]]) -> None:
     console = Console(file=io.StringIO(), record=True, width=COLUMNS)
-    console.print(Text.assemble(("$ ", "green"), (" ".join(COMMAND), "bold")))
-    console.print(Text.from_ansi(output.rstrip()), soft_wrap=True)
+    for number, (command, output) in enumerate(session):
+        console.print(Text.assemble("\n" if number else "", ("$ ", "green"), (shlex.join(command), "bold")))
+        console.print(Text.from_ansi(output.rstrip()), soft_wrap=True)
     colours = [(red, green, blue) for red, green, blue in map(bytes.fromhex, COLOURS)]
     theme = TerminalTheme(colours[0], colours[-1], colours)
     page = browser.new_page(device_scale_factor=SCALE)
@@ -55,7 +75,7 @@ def picture_terminal(browser: Browser, output: str) -> None:
 def picture_page(browser: Browser, report: Path) -> None:
     page = browser.new_page(viewport={"width": 1360, "height": 760}, device_scale_factor=SCALE)
     page.goto(report.as_uri())
-    page.wait_for_selector("#command", state="attached")
+    page.wait_for_selector("#details .command", state="attached")
     page.screenshot(path=IMAGES / "html.png")
 
 

@@ -73,7 +73,7 @@ def render_json(ranking: Ranking, subject: Subject, viewpoint: Viewpoint) -> str
         "end_line": place.end_line,
         "function": place.function,
         "source": "\n".join(as_text(_context(ranking, place))),
-        "statement": json_report.statement_fields(suspect, phrases.spectrum_tally(ranking)) if suspect else None,
+        "statement": json_report.statement_fields(suspect, phrases.totals(ranking)) if suspect else None,
         "signals": [each._asdict() for each in ranking.suspects.contributions(suspect)] if suspect else [],
         "failures": [json_report.failure_fields(test) for test in failing],
         "passing": [test.id for test in subject.tests if not test.failed],
@@ -113,7 +113,7 @@ def _standing(ranking: Ranking, suspect: Suspect, viewpoint: Viewpoint, console:
     ties = ranking.suspects.tie_size(suspect) - 1
     tied = f", tied with {plural(ties, 'other')}" if ties else ""
     yield [(f"Rank {suspect.rank:,} of {len(ranking.suspects):,}{tied}", "bold")]
-    coverage = phrases.coverage_phrase(suspect, phrases.spectrum_tally(ranking))
+    coverage = phrases.coverage_phrase(suspect, phrases.totals(ranking))
     yield from parts.bullets([coverage, *suspect.reasons], INDENT, console)
     groups = ranking.groups if len(ranking.groups) > 1 else ()
     found = (group.suspects.find(suspect.place.file, suspect.place.line) for group in groups)

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from sbfl_fed.reports.formats import Options
-from sbfl_fed.reports.phrases import coverage_phrase, spectrum_tally
+from sbfl_fed.reports.phrases import Totals, coverage_phrase, totals
 from sbfl_fed.reports.viewpoint import Viewpoint
-from sbfl_fed.results import Group, Lead, Proposal, RankedTest, Ranking, Region, Suspect, Tally, Trace, Value
+from sbfl_fed.results import Group, Lead, Proposal, RankedTest, Ranking, Region, Suspect, Trace, Value
 
 FORMAT = 1
 GROUP_STATEMENTS = 20
@@ -16,7 +16,7 @@ Fields = dict[str, Any]
 
 
 def render(ranking: Ranking, options: Options) -> str:
-    tally, in_spectrum = ranking.tally, spectrum_tally(ranking)
+    tally, counted = ranking.tally, totals(ranking)
     report = {
         "format": FORMAT,
         "formula": ranking.formula,
@@ -26,21 +26,21 @@ def render(ranking: Ranking, options: Options) -> str:
         "baseline": ranking.baseline or None,
         "reran": ranking.reran,
         "failures": [failure_fields(test) for test in ranking.tests if test.failed],
-        "statements": [statement_fields(suspect, in_spectrum) for suspect in ranking.suspects],
+        "statements": [statement_fields(suspect, counted) for suspect in ranking.suspects],
         "functions": [_function_fields(region) for region in ranking.suspects.functions()],
         "files": [_file_fields(region) for region in ranking.suspects.files()],
-        "groups": [_group_fields(group, in_spectrum, options.viewpoint) for group in ranking.groups],
+        "groups": [_group_fields(group, counted, options.viewpoint) for group in ranking.groups],
         "edits": [hunk._asdict() for hunk in ranking.hunks],
         "leads": [lead_fields(lead) for lead in ranking.leads],
     }
     return json.dumps(report, allow_nan=False) + "\n"
 
 
-def _group_fields(group: Group, tally: Tally, viewpoint: Viewpoint) -> Fields:
-    tally = tally._replace(failed=len(group.tests))
+def _group_fields(group: Group, counted: Totals, viewpoint: Viewpoint) -> Fields:
+    counted = counted.of(group)
     fields = {
         "tests": [test.id for test in group.tests],
-        "statements": [statement_fields(suspect, tally) for suspect in group.suspects.top(GROUP_STATEMENTS)],
+        "statements": [statement_fields(suspect, counted) for suspect in group.suspects.top(GROUP_STATEMENTS)],
         "functions": [_function_fields(region) for region in group.suspects.functions(GROUP_FUNCTIONS)],
         "changes": [change._asdict() for change in group.changes],
         "cause": cause_fields(group, viewpoint),
@@ -92,7 +92,7 @@ def failure_fields(test: RankedTest) -> Fields:
     return fields | {"parent": test.parent} if test.parent else fields
 
 
-def statement_fields(suspect: Suspect, tally: Tally) -> Fields:
+def statement_fields(suspect: Suspect, counted: Totals) -> Fields:
     place = suspect.place
     return {
         "rank": suspect.rank,
@@ -104,7 +104,7 @@ def statement_fields(suspect: Suspect, tally: Tally) -> Fields:
         "probability": suspect.probability,
         "failed": suspect.failed,
         "passed": suspect.passed,
-        "reasons": [*suspect.reasons, coverage_phrase(suspect, tally)],
+        "reasons": [*suspect.reasons, coverage_phrase(suspect, counted)],
     }
 
 

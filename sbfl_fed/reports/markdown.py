@@ -9,7 +9,7 @@ from sbfl_fed.reports.excerpts import as_text, edit_excerpt, excerpt
 from sbfl_fed.reports.formats import Options
 from sbfl_fed.reports.shortlists import Entry, rows_for_each, shortlist
 from sbfl_fed.reports.viewpoint import Viewpoint, pytest_ids
-from sbfl_fed.results import Group, Place, Proposal, RankedTest, Ranking, Tally, Trace, Value
+from sbfl_fed.results import Group, Place, Proposal, RankedTest, Ranking, Trace, Value
 from sbfl_fed.wording import plural, printable, shorten
 
 MAX_CHARACTERS = 60_000  # a GitHub comment holds 65,536
@@ -47,13 +47,13 @@ def _blocks(ranking: Ranking, options: Options) -> Iterator[str]:
         return
     yield f"## {phrases.title(ranking)}"
     yield from (f"> **Note:** {inert_prose(note)}" for note in ranking.notes)
-    tally, groups = phrases.spectrum_tally(ranking), ranking.groups
+    counted, groups = phrases.totals(ranking), ranking.groups
     rows = rows_for_each(ranking, min(options.top or DEFAULT_ROWS, MAX_ROWS), CAUSES_IN_FULL)
     for number, group in enumerate(groups[:CAUSES_IN_FULL], 1):
         yield f"### {_title(ranking, number, group)}"
         yield from _account(ranking, group)
         yield from _failures(group.tests)
-        yield from _suspects(ranking, group, rows, tally._replace(failed=len(group.tests)))
+        yield from _suspects(ranking, group, rows, counted.of(group))
         yield from _trace(group.trace) if group.trace else ()
         for lead in phrases.leads_of(ranking, group):
             yield f"**{phrases.LEAD_TITLE}:** {_where(lead.place)}. {phrases.lead_evidence(lead)}"
@@ -109,7 +109,7 @@ def _failures(tests: Sequence[RankedTest]) -> Iterator[str]:
         yield f"… and {plural(len(tests) - MAX_FAILURES, 'more failing test')}."
 
 
-def _suspects(ranking: Ranking, group: Group, rows: int, tally: Tally) -> Iterator[str]:
+def _suspects(ranking: Ranking, group: Group, rows: int, counted: phrases.Totals) -> Iterator[str]:
     entries, hidden_ties = shortlist(group, "function", rows)
     if not entries:
         return
@@ -130,7 +130,7 @@ def _suspects(ranking: Ranking, group: Group, rows: int, tally: Tally) -> Iterat
             language = "python" if best.place.file.endswith(".py") else "text"
             is_edited = any(row.sign in "+-" for row in source)
             yield _fenced([shorten(line, MAX_LINE) for line in as_text(source)], "diff" if is_edited else language)
-        coverage = f"Line {best.place.line} is {phrases.coverage_phrase(best, tally)}"
+        coverage = f"Line {best.place.line} is {phrases.coverage_phrase(best, counted)}"
         yield "\n".join(f"- {reason}" for reason in [coverage, *map(inert_prose, best.reasons)])
 
 

@@ -1,6 +1,7 @@
 """Wording that several reports share."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from sbfl_fed.reports.viewpoint import Viewpoint, pytest_ids
 from sbfl_fed.results import Change, Group, Lead, Proposal, Ranking, Suspect, Tally, Trace, Value
@@ -18,11 +19,23 @@ CAUSE_NAMES = {
     "test": ("an edit to the tests", "an edit to the tests, in"),
     "data": ("a changed file", "a change to"),
     "dependency": ("a changed package", "a change of"),
-    "environment": ("the environment", "the environment:"),
+    "environment": ("the environment", "the environment, through"),
     "order": ("the order of the tests", ""),
     "flaky": ("a flaky test", ""),
     "code": ("a fault in the code", ""),
 }
+
+
+class Totals(NamedTuple):
+    """The tests as suspects count them: each subtest is one, where `Ranking.tally` follows pytest."""
+
+    failed: int
+    passed: int
+    has_subtests: bool
+
+    def of(self, group: Group) -> "Totals":
+        """Count only a group's failures."""
+        return self._replace(failed=len(group.tests))
 
 
 def percentage(probability: float) -> str:
@@ -42,22 +55,22 @@ def standing(suspect: Suspect) -> str:
     return f"{rank}, {chance.format(figure(suspect.score, suspect.probability))}"
 
 
-def spectrum_tally(ranking: Ranking) -> Tally:
-    """The tests as suspects count them: each subtest is one, where `Ranking.tally` follows pytest."""
+def totals(ranking: Ranking) -> Totals:
     failed = sum(test.failed for test in ranking.tests)
-    return Tally(failed, len(ranking.tests) - failed)
+    return Totals(failed, len(ranking.tests) - failed, any(test.parent for test in ranking.tests))
 
 
-def coverage_phrase(suspect: Suspect, tally: Tally) -> str:
-    """Which tests ran a statement. `tally.failed` counts the failing tests that it was ranked for."""
+def coverage_phrase(suspect: Suspect, counted: Totals) -> str:
+    """Say which tests ran a statement, out of those that it was ranked for."""
+    noun = "case" if counted.has_subtests else "test"
     if not suspect.failed:
-        failing = "no failing test"
-    elif suspect.failed < tally.failed:
-        failing = f"{suspect.failed:,} of {tally.failed:,} failing tests"
+        failing = f"no failing {noun}"
+    elif suspect.failed < counted.failed:
+        failing = f"{suspect.failed:,} of {counted.failed:,} failing {noun}s"
     else:
-        few = {1: "the failing test", 2: "both failing tests"}
-        failing = few.get(tally.failed, f"all {tally.failed:,} failing tests")
-    return f"run by {failing}" + (f" and {suspect.passed:,} of {tally.passed:,} passing" if tally.passed else "")
+        few = {1: f"the failing {noun}", 2: f"both failing {noun}s"}
+        failing = few.get(counted.failed, f"all {counted.failed:,} failing {noun}s")
+    return f"run by {failing}" + (f" and {suspect.passed:,} of {counted.passed:,} passing" if counted.passed else "")
 
 
 def title(ranking: Ranking) -> str:

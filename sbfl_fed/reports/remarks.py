@@ -8,7 +8,7 @@ from sbfl_fed.reports import phrases
 from sbfl_fed.reports.excerpts import as_text, excerpt
 from sbfl_fed.reports.shortlists import rows_for_each, shortlist
 from sbfl_fed.reports.viewpoint import is_pytest_id, pytest_ids
-from sbfl_fed.results import Group, Lead, Place, Proposal, Ranking, Suspect, Tally
+from sbfl_fed.results import Group, Lead, Place, Proposal, Ranking, Suspect
 from sbfl_fed.wording import first_few, first_line, shorten
 
 DEFAULT_TOP = 10
@@ -33,7 +33,7 @@ def remarks(ranking: Ranking, top: int) -> list[Remark]:
     found = [_of_cause(ranking, group) for group in ranking.groups if _stands_alone(group)]
     found += [_of_proposal(group, group.proposal) for group in ranking.groups if group.proposal]
     found += map(_of_lead, ranking.leads)
-    tally, rows = phrases.spectrum_tally(ranking), rows_for_each(ranking, top, MAX_CAUSES)
+    counted, rows = phrases.totals(ranking), rows_for_each(ranking, top, MAX_CAUSES)
     columns = [
         [(entry.best, number) for entry in shortlist(group, "statement", rows).entries]
         for number, group in enumerate(ranking.groups[:MAX_CAUSES])
@@ -43,7 +43,7 @@ def remarks(ranking: Ranking, top: int) -> list[Remark]:
         for suspect, number in filter(None, row):
             if suspect.column not in seen:
                 seen.add(suspect.column)
-                found.append(_of_suspect(ranking, number, suspect, tally))
+                found.append(_of_suspect(ranking, number, suspect, counted))
     return found
 
 
@@ -88,7 +88,7 @@ def _failure(group: Group, position: int) -> list[str]:
     return [f"Failing: {test.id}" + (f" and {others:,} more" if others else ""), first_line(test.message)]
 
 
-def _of_suspect(ranking: Ranking, number: int, suspect: Suspect, tally: Tally) -> Remark:
+def _of_suspect(ranking: Ranking, number: int, suspect: Suspect, counted: phrases.Totals) -> Remark:
     group, causes = ranking.groups[number], len(ranking.groups)
     title = phrases.standing(suspect) + (f" (cause {number + 1} of {causes})" if causes > 1 else "")
     position = 0
@@ -96,7 +96,7 @@ def _of_suspect(ranking: Ranking, number: int, suspect: Suspect, tally: Tally) -
         ran = {ranking.tests[test].id for test in ranking.tests_of(suspect.column)}
         position = next((position for position, test in enumerate(group.tests) if test.id in ran), 0)
     lines = [
-        f"{title}: {phrases.coverage_phrase(suspect, tally._replace(failed=len(group.tests)))}.",
+        f"{title}: {phrases.coverage_phrase(suspect, counted.of(group))}.",
         *(f"Evidence: {reason}." for reason in suspect.reasons),
         *_failure(group, position),
     ]

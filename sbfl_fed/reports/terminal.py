@@ -42,7 +42,7 @@ class _Report:
     def __init__(self, ranking: Ranking, options: Options, console: Console) -> None:
         self._ranking, self._console = ranking, console
         self._viewpoint, self._by = options.viewpoint, options.by
-        self._tally = phrases.spectrum_tally(ranking)
+        self._totals = phrases.totals(ranking)
         self._is_alone = len(ranking.groups) == 1
         self._fits_screen = options.top is None
         if options.top is None:
@@ -124,10 +124,7 @@ class _Report:
     def _account(self, group: Group, indent: int) -> Iterator[Line]:
         """What is known of the cause, and what changed. Once the cause is proved, other changes do not matter."""
         console, cause, changes = self._console, group.cause, group.changes
-        # Without reruns a summary only names the likeliest change, as a heading or the suspects' edits do too.
-        names_a_change = bool(cause.files or cause.names) and not self._ranking.reran
-        is_repeated = names_a_change and (cause.kind == "edit" or not self._is_alone)
-        if (phrases.has_news(self._ranking, group) or not group.suspects) and not is_repeated:
+        if (phrases.has_news(self._ranking, group) or not group.suspects) and not self._repeats(group):
             yield from console.wrap(self._summary(group), indent)
         if changes and not cause.verified:
             named = [phrases.change_phrase(change, self._viewpoint.path) for change in changes[:MAX_CHANGES]]
@@ -135,6 +132,12 @@ class _Report:
                 named.append(f"{len(changes) - MAX_CHANGES:,} more")
             yield from console.wrap(f"{phrases.changes_title(self._ranking, group)}:", indent, "dim")
             yield from console.flow(named, indent + 2, "yellow")
+
+    def _repeats(self, group: Group) -> bool:
+        """Whether a summary would only repeat the heading and the changes, or the edit that the suspects show."""
+        if self._ranking.reran or not group.changes:
+            return False
+        return group.cause.kind == "edit" or (not self._is_alone and group.cause.kind != "unknown")
 
     def _summary(self, group: Group) -> str:
         """The cause's own sentences, which name files from pytest's root, with the reader's paths instead."""
@@ -207,7 +210,7 @@ class _Report:
         yield from parts.source(rows, indent, console, digits, chances if entry.probability is not None else None)
 
     def _reasons(self, entry: Entry, group: Group, most: int) -> list[str]:
-        coverage = phrases.coverage_phrase(entry.best, self._tally._replace(failed=len(group.tests)))
+        coverage = phrases.coverage_phrase(entry.best, self._totals.of(group))
         whose = f"line {entry.best.place.line}: " if len(entry.marked) > 1 else ""
         return [whose + coverage, *entry.best.reasons[:most]]
 

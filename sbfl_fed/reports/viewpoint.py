@@ -97,10 +97,10 @@ class Viewpoint(NamedTuple):
         """The command that shows a group's failure, naming at most `most` of its own tests."""
         if not group.cause.rerun:
             return self.tests_command(group.tests, most)
-        own = set(pytest_ids(group.tests)) - set(group.cause.after)
-        surplus = [argument for argument in group.cause.rerun if argument in own][most:]
-        kept = [argument for argument in group.cause.rerun if argument not in surplus]
-        tests = own | set(group.cause.after)
+        arguments, after = group.cause.rerun, group.cause.after
+        own = [test for test in pytest_ids(group.tests) if test in arguments and test not in after]
+        kept = [argument for argument in arguments if argument not in own[most:]]
+        tests = {*own, *after}
         words = [self.test_argument(word) if word in tests or not word.startswith("-") else word for word in kept]
         return shell_command([*self.pytest, *words])
 

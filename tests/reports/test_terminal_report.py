@@ -158,6 +158,7 @@ def test_failing_subtests_are_named_and_rerun_through_their_test():
     assert "Cause 1 · 1 test, 2 subtests" in text
     assert "   t.py::a\n   failing subtests: (n=3), (n=4)\n" in text
     assert "To see it fail: pytest t.py::a\n" in text
+    assert "1 of 2 failing cases" in shown(edited(tests=tests)._replace(tests=tests))
 
 
 def test_a_withheld_file_is_shown_by_location_only():

@@ -50,7 +50,7 @@ def page_data(ranking: Ranking, options: Options) -> Fields:
         "formula": ranking.formula,
         "level": options.by,
         "tally": ranking.tally._asdict(),
-        "passing": phrases.spectrum_tally(ranking).passed,
+        "passing": phrases.totals(ranking).passed,
         "notes": [printable(note) for note in ranking.notes],
         "green": phrases.GREEN,
         "pytest": shell_command(viewpoint.pytest),
