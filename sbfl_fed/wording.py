@@ -8,12 +8,12 @@ IF_CACHED = "If an earlier test cached its result, `pytest --fedrak --lf` lets t
 
 
 def printable(text: str) -> str:
-    """One line of text that cannot drive a terminal."""
+    """Escape control characters, so that `text` is one line that cannot drive a terminal."""
     return CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.expandtabs(4))
 
 
 def shorten(text: str, limit: int) -> str:
-    """`printable`, in at most `limit` characters."""
+    """Make `text` printable, and cut it to at most `limit` characters."""
     text = printable(text[: limit + 1])
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
@@ -27,8 +27,10 @@ def plural(count: int, noun: str) -> str:
 
 
 def some_tests(tests: Sequence[str]) -> str:
+    """Name the first test, and count the others."""
     return tests[0] + (f" and {plural(len(tests) - 1, 'other test')}" if len(tests) > 1 else "")
 
 
 def first_few(names: Sequence[str], most: int) -> str:
+    """List at most `most` names, and count the others."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

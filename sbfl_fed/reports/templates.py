@@ -2,6 +2,7 @@
 
 
 def fill_template(package: str, template: str, **fields: object) -> str:
+    """Render one of a package's templates, escaping every field as HTML."""
     import jinja2  # only pages need it, and it is slow to import
 
     pages = jinja2.Environment(
