@@ -6,6 +6,7 @@ reaches a process that starts anew. The run travels to it and back as a file, an
 
 import json
 import os
+import shutil
 import sys
 import threading
 from collections.abc import Sequence
@@ -21,7 +22,10 @@ from sbfl_fed.runs.archive import load_run, save_run
 
 
 def command(run_file: Path, state: State, options: Options, standbys: Sequence[tuple[int, int]]) -> list[str]:
-    """The command that adds findings to the run in a file. Closing its standard input interrupts it."""
+    """The command that adds findings to the run in a file, which has a temporary folder to itself.
+
+    Closing its standard input interrupts it.
+    """
     return [sys.executable, "-P", "-m", __name__, json.dumps([str(run_file), str(state.root), options, standbys])]
 
 
@@ -30,7 +34,7 @@ def main() -> None:
 
     run_file, root, fields, standbys = json.loads(sys.argv[1])
     options = Options(*fields)
-    budget = Budget(options.budget)
+    budget, parent = Budget(options.budget), os.getppid()
 
     def interrupt_at_end_of_input() -> None:
         os.read(0, 1)
@@ -50,6 +54,9 @@ def main() -> None:
             save_run(run, Path(run_file))
         except (FedrakError, OSError) as error:
             sys.exit(str(error))
+        finally:
+            if os.getppid() != parent:  # pytest has been killed, and cannot remove its folder
+                shutil.rmtree(Path(run_file).parent, ignore_errors=True)
 
 
 if __name__ == "__main__":

@@ -9,9 +9,11 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from sbfl_fed.errors import InputError
 from sbfl_fed.progress import Status, silent
 from sbfl_fed.project.settings import Settings
 from sbfl_fed.project.state import State
+from sbfl_fed.runs.archive import load_run
 from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.history import History, WasDue
 from sbfl_fed.runs.run import Run
@@ -49,30 +51,34 @@ def conclude(
     return _keep_findings(add_findings(run), state) if add_findings and run.failing else run
 
 
-def why(state: State, options: Options, budget: Budget, status: Status = silent) -> Loaded:
+def why(state: State, options: Options, budget: Budget, status: Status = silent) -> Run:
     """Experiment on the project's last red run, unless the project has moved on since."""
-    from sbfl_fed.experiments.staleness import obstacle_to_reruns
-    from sbfl_fed.spectra.importers.inputs import read_inputs
+    from sbfl_fed.experiments.starting import obstacle_to_reruns
 
-    loaded = read_inputs([], [], state.root)
-    if not isinstance(run := loaded.data, Run) or not run.failing:
-        return loaded
+    if not state.last_run.exists():
+        raise InputError(f"there is no saved run at {state.last_run}. Run `pytest --fedrak` first.")
+    run = History(state).unfixed_run() or load_run(state.last_run)
+    if not run.failing:
+        return run
     if obstacle := obstacle_to_reruns(run, state):
-        return loaded._replace(data=run._replace(findings=Findings(notes=(obstacle,))))
-    return loaded._replace(data=_keep_findings(experiment(run, state, options, budget, status), state))
+        return run._replace(findings=Findings(notes=(obstacle,)))
+    return _keep_findings(experiment(run, state, options, budget, status), state)
 
 
 def experiment(
     run: Run, state: State, options: Options, budget: Budget, status: Status, finished: Sequence[Connection] = ()
 ) -> Run:
     """Rerun a red run's failing tests, and return it with what that showed."""
-    from sbfl_fed.experiments.table import run_experiments
+    from sbfl_fed.experiments.starting import engine_for
     from sbfl_fed.spectra.importers.loaded import Loaded
 
     def rank(so_far: Run) -> Ranking:
         return diagnose(Loaded(so_far, state.root), "fedrak")
 
-    return run_experiments(run, state, options, budget, rank, status, finished)
+    with engine_for(run, state, options, budget, finished) as engine:
+        from sbfl_fed.experiments.table import run_experiments  # while the workers start
+
+        return run_experiments(run, state, options, engine, rank, status)
 
 
 def diagnose(loaded: Loaded, formula: str, tests: Collection[str] = ()) -> Ranking:

@@ -50,9 +50,9 @@ def ready_for_numpy() -> Iterator[None]:
 
 
 def _is_own_process() -> bool:
-    """Whether pytest is the program. One that embeds pytest or the API may go on to need NumPy's threads."""
+    """Whether pytest or fedrak is the program. One that embeds pytest or the API may go on to need NumPy's threads."""
     program = Path(sys.argv[0] if sys.argv else "")
-    return "pytest" in (program.stem, program.parent.name)
+    return not {"pytest", "fedrak", "sbfl_fed", "sbfl_fed_cli"}.isdisjoint([program.stem, program.parent.name])
 
 
 def core_count() -> int:

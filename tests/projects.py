@@ -9,6 +9,7 @@ import textwrap
 
 NATIVE_RECORDER = "monitoring" if sys.version_info >= (3, 12) else "probes"
 NOT_INHERITED = ("PYTEST_", "COV", "FORCE_COLOR", "GITHUB_", "GITLAB_CI", "FEDRAK_ASK")
+WHY = ("-m", "sbfl_fed_cli", "why")
 
 CALC = """
 def add(a, b):
@@ -66,6 +67,21 @@ class Finished:
         """Failing and passing tests of the statement with this comment, or None if it is not listed."""
         return self.spectrum.get(self.project.place(marker))
 
+    @property
+    def causes(self):
+        assert self.report, self.out + self.err
+        return [group["cause"] for group in self.report["groups"]]
+
+    @property
+    def cause(self):
+        """The only cause, which is shown whole if an assertion on it fails."""
+        assert len(self.causes) == 1, self.out + self.err
+        return self.causes[0]
+
+    @property
+    def verdict(self):
+        return self.cause["kind"], self.cause["verified"]
+
     def says(self, words):
         return words in " ".join(self.out.split())
 
@@ -112,10 +128,10 @@ class Project:
         self.git("add", "-A")
         self.git("commit", "-qm", "Work")
 
-    def plain(self, *arguments, plugins=(), env=None, launcher=("-m", "pytest"), cwd=None, stdin=""):
+    def plain(self, *arguments, plugins=(), env=None, launcher=("-m", "pytest"), cwd=None, stdin="", bare=False):
         report = self.root.parent / f"{self.root.name}-report.json"
         report.unlink(missing_ok=True)
-        loaded = [word for plugin in ("fedrak", *plugins) for word in ("-p", plugin)]
+        loaded = [word for plugin in ("fedrak", *plugins) for word in ("-p", plugin) if not bare]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         fixed = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "80", "PYTHONUTF8": "1"}
         process = subprocess.run(
@@ -133,6 +149,24 @@ class Project:
     def run(self, *arguments, **options):
         flags = "--fedrak", f"--fedrak-recorder={self.recorder}", "--fedrak-report=json=REPORT"
         return self.plain(*flags, *arguments, **options)
+
+    def deep(self, *arguments, **options):
+        """With a budget that even a busy machine does not use up."""
+        return self.run("--fedrak-deep", "--fedrak-budget=300", *arguments, **options)
+
+    def why(self, *arguments, **options):
+        return self.plain("--budget=300", "--report=json=REPORT", *arguments, launcher=WHY, bare=True, **options)
+
+    def files(self):
+        """Everything in the project but fedrak's own folder and the caches."""
+        skipped = {".fedrak", "__pycache__", ".pytest_cache"}
+        paths = [path for path in self.root.rglob("*") if path.is_file() and skipped.isdisjoint(path.parts)]
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths}
+
+    def apply(self, patch):
+        subprocess.run(["git", "apply"], cwd=self.root, input=patch.encode(), check=True)
+        for cached in list(self.root.rglob("*.pyc")):
+            cached.unlink()
 
     def guest(self, *arguments, **options):
         """Run with the plugin, and require the exit code, outcomes and warning count of a run without it."""

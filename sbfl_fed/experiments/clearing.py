@@ -92,13 +92,12 @@ def _cause_of_steady(investigation: Investigation, cases: Sequence[Case]) -> Cau
         evidence = "It fails every time alone, and there is no recent edit to undo."
     outside = [change for change in changes if change.kind in ("dependency", "environment")]
     kept = [change for change in changes if change not in outside and change.name not in investigation.undone_files]
-    listed = f" Also changed: {_listed([*kept, *outside])}." if kept or outside else ""
     is_old_failure = any(case.is_new for case in cases) or not (
         passed_at_baseline(run, results) or run.baseline_commits
     )
     if is_old_failure or not (kept or outside or passed_at_baseline(run, results)):
         novelty = " The test is new, so the fault may be old." if any(case.is_new for case in cases) else ""
-        return Cause("code", summary=evidence + novelty + listed)
+        return Cause("code", summary=evidence + novelty)
     if kept:
         files = tuple(change.name for change in kept if change.kind == kept[0].kind)
         return Cause(kept[0].kind, summary=f"{evidence} Not undone: {_listed([*kept, *outside])}.", files=files)

@@ -7,11 +7,10 @@ from enum import Enum, auto
 from sbfl_fed.experiments.options import Options
 from sbfl_fed.project.state import State
 from sbfl_fed.rerun.engine import Engine
-from sbfl_fed.rerun.messages import Observation, Request
+from sbfl_fed.rerun.messages import CONFTEST, Observation, Request
 from sbfl_fed.results import Cause, Ranking
 from sbfl_fed.runs.findings import Conclusion, Findings
 from sbfl_fed.runs.run import Result, Run
-from sbfl_fed.spectra.selection import choose_failures
 
 MAX_TESTS_IN_COMMAND = 3
 
@@ -75,8 +74,7 @@ class Investigation:
         self.notes: list[str] = []
         self.undone_files: set[str] = set()
         self.position = {test: at for tests in run.order for at, test in enumerate(tests)}
-        failing = [result.id for result in run.failing]
-        chosen = choose_failures(options.tests, failing) or set(failing)
+        chosen = _chosen(options.tests, [result.id for result in run.failing])
         cases: dict[str, Case] = {}
         for result in run.failing:
             if result.id in chosen:
@@ -97,7 +95,8 @@ class Investigation:
 
     def conclude(self, cases: Sequence[Case], cause: Cause) -> None:
         """Give these tests one cause, which makes them a group."""
-        cause = cause._replace(rerun=cause.rerun or tuple(tests_to_run(cases[-MAX_TESTS_IN_COMMAND:][::-1])))
+        shown = [test for test in tests_to_run(cases[-MAX_TESTS_IN_COMMAND:][::-1]) if test != CONFTEST]
+        cause = cause._replace(rerun=cause.rerun or tuple(shown) or ("--collect-only",))
         for case in cases:
             case.cause = cause
         tests = tuple(sorted(result.id for case in cases for result in case.results))
@@ -139,6 +138,14 @@ class Investigation:
         for case in cases:
             parts.setdefault(numbers.get(case.results[0].id, -1), []).append(case)
         return list(parts.values())
+
+
+def _chosen(wanted: Sequence[str], failing: Sequence[str]) -> set[str]:
+    if not wanted:
+        return set(failing)
+    from sbfl_fed.spectra.selection import choose_failures  # it needs NumPy, which is slow to import
+
+    return choose_failures(wanted, failing)
 
 
 def tests_to_run(cases: Iterable[Case]) -> list[str]:

@@ -1,39 +1,69 @@
 """Finds flaky tests: those that both pass and fail in identical reruns."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 from sbfl_fed.experiments.investigation import Alone, Case, Investigation, tests_to_run
 from sbfl_fed.rerun.messages import Request
 from sbfl_fed.results import Cause
+from sbfl_fed.runs.hits import lines_in
+from sbfl_fed.runs.run import Run
+from sbfl_fed.source.statements import split_lines
 
 MOST_RERUNS = 64  # a test that passes one time in eight goes unnoticed once in 5,000
 FEWEST_RERUNS = 8  # so that the counts say something
-OTHER_HASH_SEEDS = 4
-STEADY_SHARE = 0.12  # of the time that is left
+OTHER_HASH_SEEDS = 2
+SUSPICIOUS_SHARE, PASSING_SHARE, FAILING_SHARE = 0.4, 0.6, 0.1  # of the time that is left
+# Repeats in one process share whatever was drawn at import, so they cannot show that kind of chance.
+DRAW = re.compile(
+    r"^[^#\"']*\b(?:(?:random|secrets)\.\w+|SystemRandom|rand(?:int|range)|urandom|uuid[14]|getpid|time_ns)\("
+    r"|^[^#\"']*\btime\(\).*%"
+)
 
 
 def repeat_suspicious(investigation: Investigation) -> None:
-    """Repeat the tests that have shown a sign of chance."""
-    if cases := [case for case in investigation.open_cases() if case.may_be_flaky]:
-        with investigation.budget.share(1 if len(cases) == len(investigation.open_cases()) else 0.3):
-            _repeat(investigation, cases, MOST_RERUNS)
-        for case in cases:
-            case.may_be_flaky = False
+    """Repeat the tests that have shown a sign of chance, or whose modules draw by chance as they are imported."""
+    rerun = [case for case in investigation.open_cases() if case.controls]
+    drawing = _files_that_draw(investigation.run)
+    drawn = [case for case in rerun if not drawing.isdisjoint(_files_of(investigation.run, case))]
+    suspicious = [case for case in rerun if case.may_be_flaky]
+    # Chance that shows in one test may have spared another so far.
+    alike = (
+        [part for part in investigation.split_by_spectrum(rerun) if set(part) & set(suspicious)] if suspicious else []
+    )
+    chosen = {*drawn, *(case for part in alike for case in part)}
+    with investigation.budget.share(1 if len(suspicious) == len(rerun) else SUSPICIOUS_SHARE):
+        _repeat(
+            investigation, [case for case in rerun if case in chosen], MOST_RERUNS if suspicious else MOST_RERUNS // 2
+        )
+    for case in suspicious:
+        case.may_be_flaky = False
 
 
 def repeat_unexplained(investigation: Investigation) -> None:
     """Repeat what no other experiment has explained. New processes bring the chance that lies in hash seeds."""
-    repeat_suspicious(investigation)
-    with investigation.budget.share(0.6):
+    with investigation.budget.share(PASSING_SHARE):
+        _repeat(investigation, [case for case in investigation.open_cases() if case.may_be_flaky], MOST_RERUNS)
         _repeat(investigation, investigation.open_cases(Alone.PASSES), MOST_RERUNS // 2)
-        _repeat(investigation, investigation.open_cases(Alone.PASSES), 2 * OTHER_HASH_SEEDS, new_process=True)
-    with investigation.budget.share(STEADY_SHARE):
+        _repeat(investigation, investigation.open_cases(Alone.PASSES), FEWEST_RERUNS, new_process=True)
+    with investigation.budget.share(FAILING_SHARE):
         _repeat(investigation, investigation.open_cases(Alone.FAILS), OTHER_HASH_SEEDS, new_process=True)
-        _repeat(investigation, investigation.open_cases(Alone.FAILS), FEWEST_RERUNS)
+
+
+def conclude_flaky(investigation: Investigation, outcomes: Mapping[Case, Sequence[bool]]) -> None:
+    """Call flaky the tests that have both passed and failed. Those that ran the same code are one group."""
+    flaky = [case for case, passed in outcomes.items() if len(set(passed)) > 1]
+    for group in investigation.split_by_spectrum(flaky):
+        passed = outcomes[group[0]]
+        counts = f"passed {sum(passed)} and failed {len(passed) - sum(passed)} of {len(passed)} identical reruns"
+        summary = f"The test is flaky: it {counts}."
+        if len(group) > 1:
+            summary = f"Each of these tests both passed and failed. For example, {group[0].id} {counts}."
+        investigation.conclude(group, Cause("flaky", verified=True, summary=summary))
 
 
 def _repeat(investigation: Investigation, cases: Sequence[Case], most: int, *, new_process: bool = False) -> None:
-    """Rerun tests until each has both passed and failed, and call those flaky."""
+    """Rerun tests until each has both passed and failed."""
     engine, request = investigation.engine, Request(tests_to_run(cases), new_process=new_process)
     outcomes: dict[Case, list[bool]] = {case: [] for case in cases}
     # Earlier controls are identical to these reruns only if they too ran nothing else.
@@ -49,11 +79,20 @@ def _repeat(investigation: Investigation, cases: Sequence[Case], most: int, *, n
                         case.controls.append(observation)
                         outcomes[case].append(observation.passed)
     finally:
-        for case, passed in outcomes.items():
-            if len(set(passed)) > 1:
-                investigation.conclude([case], flaky_cause(passed))
+        conclude_flaky(investigation, outcomes)
 
 
-def flaky_cause(passed: Sequence[bool]) -> Cause:
-    counts = f"passed {sum(passed)} and failed {len(passed) - sum(passed)} of {len(passed)} identical reruns"
-    return Cause("flaky", verified=True, summary=f"The test is flaky: it {counts}.")
+def _files_that_draw(run: Run) -> set[str]:
+    """The product and test files that call for something random outside any function."""
+    files = set()
+    for file, source in {**run.test_sources, **run.sources}.items():
+        if re.search(rb"rand|secrets|uuid|getpid|time", source):
+            text = split_lines(source)
+            ran = [text[line - 1] for line in lines_in(run.imported.get(file, 0)) if line <= len(text)]
+            if any(map(DRAW.search, ran or (line for line in text if line[:1].isalpha() or line[:1] == "_"))):
+                files.add(file)
+    return files
+
+
+def _files_of(run: Run, case: Case) -> set[str]:
+    return {case.file, *(file for result in case.results for file in run.hits(result))}

@@ -1,31 +1,25 @@
 """The experiments, cheapest and most decisive first, and running them on a red run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from sbfl_fed.experiments.alone import rerun_alone
 from sbfl_fed.experiments.clearing import name_what_is_left, unset_new_variables
 from sbfl_fed.experiments.investigation import Alone, Investigation
-from sbfl_fed.experiments.mutation.experiment import try_mutants
 from sbfl_fed.experiments.options import Options
 from sbfl_fed.experiments.order.experiment import find_other_setters, find_polluters, find_skipped_setters
 from sbfl_fed.experiments.patches import remove_patches
 from sbfl_fed.experiments.repeat import repeat_suspicious, repeat_unexplained
+from sbfl_fed.experiments.starting import worker_count
 from sbfl_fed.experiments.ticker import Ticker
 from sbfl_fed.experiments.undo.experiment import undo_edits
 from sbfl_fed.progress import Status
-from sbfl_fed.project.secrets import unmask
 from sbfl_fed.project.state import State
-from sbfl_fed.rerun.budget import Budget, OutOfBudget
-from sbfl_fed.rerun.connection import Connection
+from sbfl_fed.rerun.budget import OutOfBudget
 from sbfl_fed.rerun.engine import CannotRerun, Engine
-from sbfl_fed.rerun.messages import Setup
 from sbfl_fed.results import Ranking
 from sbfl_fed.runs.run import Run
-from sbfl_fed.runtime import core_count
 from sbfl_fed.wording import plural
-
-MAX_WORKERS = 8
 
 
 class Experiment(NamedTuple):
@@ -40,8 +34,15 @@ def _undo_data_in_confinement(investigation: Investigation) -> None:
     changed = {difference.change.name for difference in investigation.run.differences}
     if engine.setup.confined or not investigation.open_cases(Alone.FAILS) or changed <= investigation.undone_files:
         return
-    with Engine(engine.setup._replace(confined=True), engine.budget, _worker_count()) as confined:
+    with Engine(engine.setup._replace(confined=True), engine.budget, worker_count()) as confined:
         investigation.continue_on(confined, [rerun_alone, undo_edits])
+
+
+def _try_mutants(investigation: Investigation) -> None:
+    if any(case.cause and case.cause.kind == "code" for case in investigation.cases):
+        from sbfl_fed.experiments.mutation.experiment import try_mutants  # it needs NumPy, which is slow to import
+
+        try_mutants(investigation)
 
 
 EXPERIMENTS = (
@@ -55,27 +56,19 @@ EXPERIMENTS = (
     Experiment("looking for needed tests", find_other_setters),
     Experiment("repeating", repeat_unexplained),
     Experiment("ranking", name_what_is_left, needs_time=False),
-    Experiment("trying mutants", try_mutants),
+    Experiment("trying mutants", _try_mutants),
 )
 
 
 def run_experiments(
-    run: Run,
-    state: State,
-    options: Options,
-    budget: Budget,
-    rank: Callable[[Run], Ranking],
-    status: Status,
-    finished: Sequence[Connection] = (),
+    run: Run, state: State, options: Options, engine: Engine, rank: Callable[[Run], Ranking], status: Status
 ) -> Run:
-    """Return the run with what reruns show about its failures. `finished` are forks of the pytest that made it."""
+    """Return the run with what reruns show about its failures."""
     remove_patches(state)
-    workers = 1 if options.unconfined else _worker_count()  # two at once would share the user's database
-    with Engine(_setup(run, state, options), budget, workers, finished) as engine, Ticker(engine, status) as ticker:
-        investigation = Investigation(run, state, options, engine, rank)
-        problem = ""
+    investigation, problem = Investigation(run, state, options, engine, rank), ""
+    with Ticker(engine, status) as ticker:
         for experiment in EXPERIMENTS:
-            if not experiment.needs_time or (budget.left and not problem):
+            if not experiment.needs_time or (engine.budget.left and not problem):
                 ticker.doing = experiment.doing
                 try:
                     experiment.run(investigation)
@@ -83,28 +76,11 @@ def run_experiments(
                     continue
                 except CannotRerun as error:
                     problem = str(error)
-    findings = investigation.findings._replace(notes=(*investigation.notes, _closing_note(investigation, problem)))
-    return run._replace(findings=findings)
+    notes = filter(None, [*investigation.notes, _why_cut_short(investigation, problem)])
+    return run._replace(findings=investigation.findings._replace(notes=tuple(notes)))
 
 
-def _worker_count() -> int:
-    return min(core_count(), MAX_WORKERS)
-
-
-def _setup(run: Run, state: State, options: Options) -> Setup:
-    assert run.invocation
-    seeds = [f"{flag}={value}" for flag, value in run.invocation.options]
-    return Setup(
-        root=str(state.root),
-        folder=str((state.root / run.invocation.folder).resolve()),
-        arguments=[*seeds, *map(unmask, run.invocation.arguments)],
-        as_module=run.invocation.as_module,
-        files=sorted({*run.sources, *run.test_sources, *(each.change.name for each in run.differences)}),
-        confined=not options.unconfined,
-    )
-
-
-def _closing_note(investigation: Investigation, problem: str) -> str:
+def _why_cut_short(investigation: Investigation, problem: str) -> str:
     budget, left = investigation.budget, investigation.open_cases()
     if problem:
         return f"The tests cannot be rerun: {problem.rstrip('.')}."
@@ -115,4 +91,4 @@ def _closing_note(investigation: Investigation, problem: str) -> str:
         unexplained = f", with {plural(len(left), 'test')} unexplained" if left else ""
         remedy = f"To allow more: `fedrak why --budget {budget.seconds * 4:g}`."
         return f"The budget ran out after {done}{unexplained}. {remedy}"
-    return f"{done.capitalize()}."
+    return ""

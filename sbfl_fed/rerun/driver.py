@@ -13,10 +13,9 @@ from sbfl_fed.project.secrets import mask_test_id
 from sbfl_fed.rerun import imports, pytest_internals
 from sbfl_fed.rerun.confinement import Confinement, processes
 from sbfl_fed.rerun.fork_server import Channel
-from sbfl_fed.rerun.messages import Message, Observation, Setup
+from sbfl_fed.rerun.messages import CONFTEST, Message, Observation, Setup
 from sbfl_fed.rerun.runner import Runner, describe
 
-CONFTEST = "conftest.py"  # the id of an error that stops pytest before it has a session
 # The options of pytest and its common plugins that write reports, start processes or leave tests out.
 QUIET_OPTIONS: dict[str, object] = {
     **dict.fromkeys(["xmlpath", "report_log", "htmlpath", "allure_report_dir", "debug", "basetemp", "pastebin"]),

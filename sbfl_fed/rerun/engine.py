@@ -189,11 +189,11 @@ class Engine:
     def _stop(self, slot: _Slot, trial: Trial) -> None:
         """End a trial, and its worker too unless that is fit for another."""
         assert slot.connection
-        message: Message | None = trial.told[-1] if trial.ended else {}
-        if can_fork() and not trial.ended:
+        message = trial.ending
+        if can_fork() and not message:
             slot.connection.send({"kind": "stop"})
-            while message is not None and "ended" not in message:
-                message = slot.connection.receive(EXIT_SECONDS + self.budget.left)
+            while (message := slot.connection.receive(EXIT_SECONDS + self.budget.left)) and "ended" not in message:
+                pass
         if not message or "gone" in message:
             slot.retire()
 

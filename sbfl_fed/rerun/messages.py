@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+CONFTEST = "conftest.py"  # the id of an error that stops pytest before it has a session
+
 Message = dict[str, Any]
 
 Overlay = Mapping[str, bytes | None]

@@ -1,11 +1,17 @@
 """The plain observer, which runs tests and says how they ended. Experiments that need more extend it."""
 
+import json
+import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from time import perf_counter
+from typing import TYPE_CHECKING, Any
 
 from sbfl_fed.rerun.messages import Message
-from sbfl_fed.rerun.runner import Runner
+
+if TYPE_CHECKING:  # the engine names observers too, and need not import pytest
+    from sbfl_fed.rerun.runner import Runner
 
 clock = partial(perf_counter)  # out of the reach of tests that freeze time
 
@@ -13,7 +19,7 @@ clock = partial(perf_counter)  # out of the reach of tests that freeze time
 class Observer:
     """Lives in a trial. Each public method is a job that the engine can ask for, and returns JSON."""
 
-    def __init__(self, runner: Runner, tell: Callable[[Message], None]) -> None:
+    def __init__(self, runner: "Runner", tell: Callable[[Message], None]) -> None:
         """`tell` sends a message ahead of the job's result, so that it survives a crash."""
         self.runner, self.tell = runner, tell
 
@@ -46,3 +52,20 @@ class Observer:
                 counts[test][1] += 1
             self.runner.tear_down(unless_slow=True)
         return counts
+
+    def _in_fork(self, work: Callable[[], object]) -> Any:
+        """Do work without changing this process, and return its result as JSON. None where that cannot be done."""
+        if sys.platform != "linux" or len(os.listdir("/proc/self/task")) > 1:
+            return None
+        incoming, outgoing = os.pipe()
+        if (child := os.fork()) == 0:
+            try:
+                with open(outgoing, "wb") as reply:
+                    reply.write(json.dumps(work()).encode() + b"\n")
+            finally:
+                os._exit(0)
+        os.close(outgoing)
+        with open(incoming, "rb") as reply:
+            line = reply.readline()
+        os.waitpid(child, 0)
+        return json.loads(line or "null")

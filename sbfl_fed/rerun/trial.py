@@ -20,7 +20,7 @@ class Trial:
     def __init__(self, connection: Connection, budget: Budget) -> None:
         self._connection, self._budget = connection, budget
         self.alive = True
-        self.ended = False  # the worker has said that the trial is over
+        self.ending: Message | None = None  # the worker's word that the trial is over
         self.told: list[Message] = []  # what the observer said during the last job
         self.items: Sequence[str] = ()  # the ids that were collected
         self.modules: Sequence[str] = ()  # of other packages, that collecting had to import
@@ -73,8 +73,8 @@ class Trial:
             if "result" in message:
                 return message["result"]
             self.told.append(message)
-            self.ended = "ended" in message
-            self.alive = not self.ended and not (until and until(message))
+            self.ending = message if "ended" in message else None
+            self.alive = not self.ending and not (until and until(message))
             deadline = time.monotonic() + patience
         self.alive = False
         return None

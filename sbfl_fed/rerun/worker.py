@@ -77,6 +77,7 @@ class Worker:
             self._refuse("the modules that are loaded belong to the real project, not to a copy")
         driver = Driver(self._setup, self._confinement, lambda: None)
         driver.begin(*self._await_trial())
+        gc.unfreeze()  # observers look for the project's functions among the collector's objects
         pytest_internals.reopen(session)
         driver.serve(session, {item.nodeid: item for item in session.items})
 

@@ -43,7 +43,7 @@ def seed_faults(
     if count <= 0 or seconds <= 0:
         return []
     root, budget = root.resolve(), Budget(seconds)
-    setup = Setup(str(root), str(root), [*pytest_arguments, "--fedrak", "--tb=line"], with_plugin=True)
+    setup = Setup(str(root), str(root), [*pytest_arguments, "-p", "fedrak", "--fedrak", "--tb=line"], with_plugin=True)
     with Engine(setup, budget, min(core_count(), MAX_WORKERS)) as engine, noting_signals(budget.interrupt):
         seeder = _Seeder(engine, count, on_progress)
         with suppress(OutOfBudget):

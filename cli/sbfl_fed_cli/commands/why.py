@@ -45,13 +45,14 @@ def why(
         from sbfl_fed.project.settings import load_settings
         from sbfl_fed.project.state import State
         from sbfl_fed.rerun.budget import Budget
+        from sbfl_fed.spectra.importers.loaded import Loaded
 
         state = State(project_root(project or Path.cwd()))
         seconds = load_settings(state.root, budget=budget).budget
         options = Options(seconds, unconfined, ask or os.environ.get("FEDRAK_ASK") or None, tests or ())
         clock = Budget(seconds)
         with noting_signals(clock.interrupt) as signals:
-            loaded = diagnose.why(state, options, clock, status)
-    show_diagnosis(loaded, tests, report)
+            run = diagnose.why(state, options, clock, status)
+    show_diagnosis(Loaded(run, state.root), tests, report)
     if signals:
         raise typer.Exit(SIGNAL_EXIT_BASE + signals[0])

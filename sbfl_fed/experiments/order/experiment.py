@@ -8,9 +8,11 @@ from sbfl_fed.experiments.investigation import Alone, Case, Investigation
 from sbfl_fed.experiments.order.neighbours import Neighbours, one_from_each_file
 from sbfl_fed.experiments.order.observer import OrderObserver
 from sbfl_fed.experiments.order.search import Wanted, fewest_tests
-from sbfl_fed.experiments.repeat import flaky_cause
+from sbfl_fed.experiments.repeat import conclude_flaky
 from sbfl_fed.rerun.messages import Observation, Request
 from sbfl_fed.results import Cause
+from sbfl_fed.runs.archive import load_if_readable
+from sbfl_fed.runs.changes import passed_at_baseline
 from sbfl_fed.runs.hits import lines_in
 from sbfl_fed.source.functions import function_lines
 from sbfl_fed.source.statements import split_lines
@@ -39,24 +41,33 @@ def find_polluters(investigation: Investigation) -> None:
 
 
 def find_skipped_setters(investigation: Investigation) -> None:
-    """Try the tests that stand above a failing one in its file, where the red run did not run them first."""
-    with investigation.budget.share(2 * SHARE_FOR_A_GUESS):
+    """Try the tests that usually run before a failing one, where the red run did not run them first."""
+    green = load_if_readable(investigation.state.green_run)
+    with investigation.budget.share(SHARE_FOR_A_GUESS):
         for case in _could_need_others(investigation):
             neighbours = Neighbours(investigation.run, case)
-            _find_setters(investigation, case, neighbours, neighbours.skipped_above)
+            usual = Neighbours(green, case).earlier if green else []
+            others = set(neighbours.others)
+            tests = [test for test in dict.fromkeys([*usual, *neighbours.skipped_above]) if test in others]
+            _find_setters(investigation, case, neighbours, tests)
 
 
 def find_other_setters(investigation: Investigation) -> None:
     """Try the other tests that did not run before a failing one, since nothing else explains it."""
-    with investigation.budget.share(SHARE_FOR_A_GUESS):
+    results = [result for case in investigation.open_cases(Alone.FAILS) for result in case.results]
+    # If they passed before, no mutants will follow, and the time has no better use.
+    with investigation.budget.share(0.5 if passed_at_baseline(investigation.run, results) else SHARE_FOR_A_GUESS):
         for case in _could_need_others(investigation):
             neighbours = Neighbours(investigation.run, case)
             with investigation.engine.open(Request([case.file])) as trial:
                 known = {case.id, *neighbours.earlier, *neighbours.others}
                 never_run = [test for test in trial.items if test not in known]
-            shortlist = set(neighbours.likeliest_first(neighbours.others)[:SHORTLIST])
-            tests = [*never_run, *(test for test in neighbours.others if test in shortlist)]
-            _find_setters(investigation, case, neighbours, tests)
+            likeliest = neighbours.likeliest_first(neighbours.others)
+            for count in sorted({min(SHORTLIST, len(likeliest)), len(likeliest)}):
+                chosen = set(likeliest[:count])
+                tests = [*never_run, *(test for test in neighbours.others if test in chosen)]
+                if case.cause is None:
+                    _find_setters(investigation, case, neighbours, tests)
 
 
 def _could_need_others(investigation: Investigation) -> Iterator[Case]:
@@ -112,7 +123,7 @@ def _confirm(investigation: Investigation, case: Case, others: Sequence[str], *,
             [seen[each.id].passed for seen in part if each.id in seen] for part in (after, alone)
         )
         if mixed := next((passed for passed in (passed_alone, passed_after) if len(set(passed)) > 1), None):
-            investigation.conclude([each], flaky_cause(mixed))
+            conclude_flaky(investigation, {each: mixed})
         elif not reruns or (passed_after == [not breaks] * CONFIRMATIONS and passed_alone == [breaks] * CONTROLS):
             confirmed.append(each)
         else:

@@ -1,12 +1,8 @@
 """The trial's side of the experiments on order."""
 
-import json
-import os
-import sys
 from collections.abc import Sequence
 
 from sbfl_fed.experiments.order.shared_state import take_snapshot
-from sbfl_fed.rerun.messages import Observation
 from sbfl_fed.rerun.observer import Observer, clock
 
 CHECK_COST_SHARE = 0.5  # checks may add this much to the time of the tests between them
@@ -18,7 +14,7 @@ class OrderObserver(Observer):
         due = 0.0
         for done, test in enumerate(tests):
             start = clock()
-            if start >= due and (observation := self._run_in_fork(victim, limit)):
+            if start >= due and (observation := self._in_fork(lambda: self.runner.run(victim, limit))):
                 self.tell({"after": done, "observation": observation})
                 due = clock() + (clock() - start) / CHECK_COST_SHARE
             self.runner.run(test, limit)
@@ -35,20 +31,3 @@ class OrderObserver(Observer):
         modules = {name.partition(":")[0] for name in before}  # one that a test imported is no change
         changed = [name for name in {**before, **after} if before.get(name) != after.get(name)]
         return [name.replace(":", ".").strip(".") for name in changed if name.partition(":")[0] in modules]
-
-    def _run_in_fork(self, test: str, limit: float) -> Observation | None:
-        """Run a test without changing this process. None where that cannot be done."""
-        if sys.platform != "linux" or len(os.listdir("/proc/self/task")) > 1:
-            return None
-        incoming, outgoing = os.pipe()
-        if (child := os.fork()) == 0:
-            try:
-                observation = self.runner.run(test, limit)
-                os.write(outgoing, json.dumps(observation).encode() + b"\n")
-            finally:
-                os._exit(0)
-        os.close(outgoing)
-        with open(incoming, "rb") as pipe:
-            fields = json.loads(pipe.readline() or "null")
-        os.waitpid(child, 0)
-        return Observation(*fields) if fields else None

@@ -1,6 +1,7 @@
 """The recent edits of a project, and the files that result from undoing some of them."""
 
 import io
+import keyword
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -8,11 +9,13 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
+from sbfl_fed.experiments.undo.hot_patching import Definition
 from sbfl_fed.experiments.undo.splitting import Span, split_python, split_text
 from sbfl_fed.results import Hunk
 from sbfl_fed.runs.baseline import FileChange
 
 WORD = re.compile(rb"[A-Za-z_]\w*")
+KEYWORDS = frozenset(word.encode() for word in keyword.kwlist)
 MAX_LINES_COMPARED = 20_000  # a longer data file is undone whole
 DEFINED = re.compile(
     rb"\b(?:def|class|as|import)\s+(\w+)|^\s*(\w+)\s*(?::[^=\n]+)?=(?!=)|\.(\w+)\s*=(?!=)", re.MULTILINE
@@ -28,12 +31,12 @@ class Edit:
     span: Span | None  # None for the whole file
     new: Sequence[bytes] = ()  # the lines of the span
 
-    @property
+    @cached_property
     def scope(self) -> tuple[str, object]:
         """Edits of one function, or of one data file, are first tried together."""
         if self.span is None or not self.file.name.endswith(".py"):
             return self.file.name, None
-        return self.file.name, self.span.function or self
+        return self.file.name, self.span.function or self.span.context.member or self
 
     @cached_property
     def old_text(self) -> bytes:
@@ -73,6 +76,19 @@ class Edits:
             name: _undo(file, [edit for edit in self._by_file[name] if edit in undone])
             for name, file in touched.items()
         }
+
+    def definitions(self, undone: Collection[Edit]) -> list[Definition]:
+        """The statements of modules and classes that these edits are in, as they are with the edits undone."""
+        members: dict[tuple[str, range | Edit], list[Edit]] = {}
+        for edit in self.all:
+            if edit in undone and edit.span and edit.file.name.endswith(".py"):
+                members.setdefault((edit.file.name, edit.span.context.member or edit), []).append(edit)
+        definitions = []
+        for (name, member), edits in members.items():
+            text = _undo(edits[0].file, edits, member) if isinstance(member, range) else member.old_text
+            if text and (span := edits[0].span):
+                definitions.append(Definition(name, span.context.classes, text.decode(errors="replace")))
+        return definitions
 
     def with_needs(self, chosen: Iterable[Edit]) -> Undone:
         """Add the edits that bring back a name which these use once undone, such as an import or a helper."""
@@ -118,18 +134,28 @@ def _edits_of(file: FileChange) -> Iterator[Edit]:
         yield Edit(file, span, new[span.lines.start : span.lines.stop])
 
 
-def _undo(file: FileChange, edits: Sequence[Edit]) -> bytes | None:
-    present = lines_of(file.new or b"")
+def _undo(file: FileChange, edits: Sequence[Edit], part: range | None = None) -> bytes | None:
+    """A file, or a part of it, with these edits undone."""
+    present = _ended_lines(file.new or b"")
     lines: list[bytes] = []
-    position = 0
+    position = part.start if part else 0
     for edit in edits:
         if edit.span is None:
             return file.old
-        lines += [*present[position : edit.span.lines.start], *edit.span.old]
+        lines += present[position : edit.span.lines.start]
+        lines += _ended_lines(edit.old_text)
         position = edit.span.lines.stop
-    lines += present[position:]
-    # A version's last line may lack its end, and may no longer be the last.
-    return b"".join([*(line if line.endswith(b"\n") else line + b"\n" for line in lines[:-1]), *lines[-1:]])
+    lines += present[position : part.stop if part else None]
+    text = b"".join(lines)
+    # The end that was given to a last line without one goes again.
+    last_version = file.old if position == len(present) else file.new
+    return text if part or (last_version or b"\n").endswith(b"\n") else text.removesuffix(b"\n")
+
+
+@lru_cache(maxsize=4096)
+def _ended_lines(content: bytes) -> list[bytes]:
+    """Lines that all have an end, since a version's last line may no longer be the last."""
+    return lines_of(content if content.endswith(b"\n") or not content else content + b"\n")
 
 
 def _defined(text: bytes, edit: Edit) -> set[bytes]:
@@ -138,7 +164,7 @@ def _defined(text: bytes, edit: Edit) -> set[bytes]:
         return {(path.parent.name if path.stem == "__init__" else path.stem).encode(errors="replace")}
     is_listing = not edit.span.function and re.fullmatch(rb"[\w\s,]*", text)  # part of a bracketed import
     if IMPORT.match(text) or is_listing or edit.span.header_of:
-        return set(WORD.findall(text))
+        return set(WORD.findall(text)) - KEYWORDS
     return {name for names in DEFINED.findall(text) for name in names if name}
 
 

@@ -9,11 +9,15 @@ from sbfl_fed.experiments.undo.confirmation import CONFIRMATIONS, CONTROLS, Conf
 from sbfl_fed.experiments.undo.edits import Edits, Undone
 from sbfl_fed.experiments.undo.search import Search
 from sbfl_fed.experiments.undo.suspicion import Suspicion
+from sbfl_fed.experiments.undo.trials import clean_trials, hot_trials
+from sbfl_fed.rerun.confinement import can_fork
 from sbfl_fed.rerun.messages import Observation, Overlay, Request
 from sbfl_fed.runs.baseline import file_changes
 
 MAX_IN_CONTEXT = 12  # tests that are tried after their file's earlier ones before they clear the edits
 SEARCH_SHARE = 0.75
+HOT_SHARE = 0.5  # of the search's time
+FEW_EDITS = 8  # met by the tests, which clean trials get through soon enough
 MAX_PRELUDE = 60
 POISON = b"raise SystemError('this file was replaced')\n"
 
@@ -35,7 +39,9 @@ class _Undo:
     def __init__(self, investigation: Investigation, edits: Edits) -> None:
         self._investigation, self._engine, self._edits = investigation, investigation.engine, edits
         self._suspicion = Suspicion(investigation.run, edits)
-        self._search = Search(investigation, edits, self._suspicion)
+        self._search = Search(
+            self._engine, edits, self._suspicion, partial(clean_trials, self._engine, edits), shared=True
+        )
 
     def explain(self, cases: Sequence[Case]) -> None:
         """Search with one test for each kind of failure. Tests that its patch does not cure get the next turn."""
@@ -43,6 +49,7 @@ class _Undo:
             followers = self._followers_by_leader(cases)
             with self._investigation.budget.share(self._search_share(len(followers))):
                 self._undo_everything([leader for leader in followers if leader not in self._search.cures])
+                self._search_hot([leader for leader in followers if leader in self._search.cures])
                 self._search.narrow_down([each for each in followers if not (each.cleared or each.may_be_flaky)])
             cured = {leader: rest for leader, rest in followers.items() if leader in self._search.cures}
             Confirmation(self._investigation, self._edits, self._search, cured).conclude()
@@ -53,6 +60,25 @@ class _Undo:
                     case.undo_finished = case not in self._search.cures
                 cases = [case for case in cases if case in self._search.cures]
 
+    def _search_hot(self, cases: Sequence[Case]) -> None:
+        """Where many trials would be needed, search by hot patches first, and pass on what that finds as hints."""
+        cases = [case for case in cases if not case.is_collection]
+        is_large = sum(len(self._suspicion.met_by(case)) for case in cases) > FEW_EDITS
+        # Half-patched code is as unwritten as a mutant.
+        if not (is_large and can_fork() and self._engine.setup.confined):
+            return
+        hot = Search(
+            self._engine,
+            self._edits,
+            self._suspicion,
+            partial(hot_trials, self._engine, self._edits, cases),
+            shared=False,
+        )
+        hot.cures = {case: self._search.cures[case] for case in cases}
+        with self._investigation.budget.share(HOT_SHARE):
+            hot.narrow_down(cases)
+        self._search.hints = {case: cure for case, cure in hot.cures.items() if cure != self._search.cures[case]}
+
     def _search_share(self, leaders: int) -> float:
         """The part of the time that searching may take, leaving what confirming needs."""
         needed = (leaders * CONFIRMATIONS + CONTROLS) * 2 * self._engine.start_seconds / self._engine.workers
@@ -61,8 +87,13 @@ class _Undo:
     def _followers_by_leader(self, cases: Sequence[Case]) -> dict[Case, list[Case]]:
         """Group tests that seem alike under their quickest, the largest groups first."""
         alike: dict[Hashable, list[Case]] = {}
+        signatures: dict[str, Hashable] = {}
         for case in sorted(cases, key=lambda case: (not case.controls, self._engine.usual_seconds(case.id))):
-            alike.setdefault(self._suspicion.signature(case), []).append(case)
+            # The cases of one parametrized test go with their quickest.
+            function = case.id if case.prelude else case.id.partition("[")[0]
+            if function not in signatures:
+                signatures[function] = self._suspicion.signature(case)
+            alike.setdefault(signatures[function], []).append(case)
         groups = sorted(alike.values(), key=lambda group: -len(group))
         if untried := [group[0] for group in groups if not group[0].controls]:
             with self._investigation.budget.share(1 - SEARCH_SHARE):

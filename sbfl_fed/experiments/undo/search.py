@@ -8,11 +8,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 
-from sbfl_fed.experiments.investigation import Case, Investigation, tests_to_run
+from sbfl_fed.experiments.investigation import Case
 from sbfl_fed.experiments.minimize import minimize
 from sbfl_fed.experiments.undo.edits import Edit, Edits, Undone
 from sbfl_fed.experiments.undo.suspicion import IN_ITS_TEST, Suspicion
-from sbfl_fed.rerun.messages import Observation, Request
+from sbfl_fed.experiments.undo.trials import Rerun, Trials
+from sbfl_fed.rerun.engine import Engine
+from sbfl_fed.rerun.messages import Observation
 
 SINGLE_GUESSES = 3  # functions that are undone alone before several are
 FOLLOWED_ERRORS = 3  # for one guess
@@ -29,8 +31,11 @@ class _NeedsTrial(Exception):  # noqa: N818
 
 
 class Search:
-    def __init__(self, investigation: Investigation, edits: Edits, suspicion: Suspicion) -> None:
-        self._engine, self._edits, self._suspicion = investigation.engine, edits, suspicion
+    def __init__(self, engine: Engine, edits: Edits, suspicion: Suspicion, trials: Trials, *, shared: bool) -> None:
+        """Trials are `shared` between tests where starting one costs much more than running a test."""
+        self._shared = shared
+        self._engine, self._edits, self._suspicion, self._trials = engine, edits, suspicion, trials
+        self.hints: dict[Case, Undone] = {}  # cures that are likely, and taken to be minimal if they work
         self.cures: dict[Case, Undone] = {}  # the fewest edits that each test has passed without
         self.minimal: set[Case] = set()
         self._waiting: deque[Case] = deque()
@@ -39,7 +44,11 @@ class Search:
 
     def undo(self, undone: Undone, cases: Sequence[Case]) -> dict[str, Observation]:
         """Run tests with some edits undone, and remember how each ended."""
-        observations = self._engine.run(Request(tests_to_run(cases), self._edits.overlay(undone)))
+        with self._trials() as rerun:
+            return self._undo(rerun, undone, cases)
+
+    def _undo(self, rerun: Rerun, undone: Undone, cases: Sequence[Case]) -> dict[str, Observation]:
+        observations = rerun(undone, cases)
         for case in cases:
             if case.id in observations or case is cases[0]:
                 self.note(undone, case, observations.get(case.id, MISSING))
@@ -56,12 +65,14 @@ class Search:
         self._engine.in_parallel(lambda _: self._take_turns(), range(self._engine.workers))
 
     def _take_turns(self) -> None:
-        while case := self._next_waiting():
-            try:
-                self._search(case)
-            except _NeedsTrial as need:
-                self.undo(need.undone, [case, *self._companions(case, need.undone)])
-                self._waiting.append(case)
+        with self._trials() as rerun:
+            while case := self._next_waiting():
+                try:
+                    self._search(case)
+                except _NeedsTrial as need:
+                    companions = self._companions(case, need.undone) if self._shared else []
+                    self._undo(rerun, need.undone, [case, *companions])
+                    self._waiting.append(case)
 
     def _next_waiting(self) -> Case | None:
         with self._lock:
@@ -80,6 +91,10 @@ class Search:
 
         if case not in self.cures:
             case.undo_finished = not self._guess_without_a_cure(case, scopes, likeliest, is_cured_by)
+            if case.undo_finished:
+                return
+        if case in self.hints and is_cured_by(self.hints[case]):
+            self.minimal.add(case)
             return
         if len(scopes) > 1 and not any(self._follow_errors(case, scope) for scope in scopes[:SINGLE_GUESSES]):
             minimize(scopes, lambda chosen: is_cured_by([edit for scope in chosen for edit in scope]))
@@ -127,7 +142,7 @@ class Search:
             is_cheap = seconds + cost < COMPANION_SECONDS and len(files | {other.file}) <= COMPANION_FILES
             is_progress = (undone, other) not in self._known and len(undone) < len(self.cures.get(other, undone))
             is_related = other.file == case.file or not undone.isdisjoint(self._suspicion.met_by(other))
-            if is_cheap and is_progress and is_related and not other.prelude:
+            if is_progress and not other.prelude and (self.hints.get(other) == undone or (is_cheap and is_related)):
                 companions.append(other)
                 files.add(other.file)
                 seconds += cost

@@ -19,13 +19,25 @@ MIN_LIKENESS = 0.5  # of two statements, to count as one that was edited
 MAX_PAIRED = 40  # statements in one changed stretch, beyond which likeness is too slow to measure
 
 
+class Context(NamedTuple):
+    """Where in the present file an edit lies. Ranges of lines are counted from 0."""
+
+    classes: tuple[str, ...] = ()  # around `member`
+    member: range = range(0)  # the statement of a module or class that holds it, unless it is a whole one
+    function: range = range(0)  # the outermost function around it
+
+
 class Span(NamedTuple):
     """Lines of the present file, counted from 0, and the lines that stood in their place."""
 
     lines: range
     old: tuple[bytes, ...]
-    function: range = range(0)  # the lines of the outermost function around it
-    header_of: bytes = b""  # the name of a function, if these lines are part of its header
+    context: Context = Context()
+    header_of: bytes = b""  # the name of a function or class, if these lines are part of its header
+
+    @property
+    def function(self) -> range:
+        return self.context.function
 
 
 @dataclass
@@ -60,37 +72,45 @@ def split_text(old: Sequence[bytes], new: Sequence[bytes], offset: int = 0) -> I
 
 def split_python(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Span]:
     """Yield each edited, added or deleted statement, in order. Comments and blank lines between them do not count."""
-    yield from _Comparison(old, new).blocks(_statements(old), _statements(new), 0, range(0))
+    yield from _Comparison(old, new).blocks(_statements(old), _statements(new), 0, Context())
 
 
 class _Comparison:
     def __init__(self, old: Sequence[bytes], new: Sequence[bytes]) -> None:
         self._old, self._new = old, new
 
-    def blocks(self, old: list[_Statement], new: list[_Statement], position: int, function: range) -> Iterator[Span]:
+    def blocks(self, old: list[_Statement], new: list[_Statement], position: int, context: Context) -> Iterator[Span]:
         """Compare two blocks, of which the new one starts at `position`."""
         for before, after in _aligned(old, new):
             if before and after:
-                yield from self._statements(before, after, function)
+                yield from self._statements(before, after, context)
             elif after:
-                yield Span(range(after.gap, after.end), (), function)
+                yield Span(range(after.gap, after.end), (), context)
             elif before:
-                yield Span(range(position, position), tuple(self._old[before.gap : before.end]), function)
+                yield Span(range(position, position), tuple(self._old[before.gap : before.end]), context)
             position = after.end if after else position
 
-    def _statements(self, old: _Statement, new: _Statement, function: range) -> Iterator[Span]:
+    def _statements(self, old: _Statement, new: _Statement, context: Context) -> Iterator[Span]:
         old_lines = self._old[old.start : old.end]
         if old_lines == self._new[new.start : new.end]:
             return
-        name = new.key.removeprefix(b"def ") if new.key.startswith(b"def ") else b""
-        if name and not function:
-            function = range(new.start, new.end)
         if old.indent != new.indent or _inner_indent(old) != _inner_indent(new):
-            yield Span(range(new.start, new.end), tuple(old_lines), function)
+            yield Span(range(new.start, new.end), tuple(old_lines), _inside(new, context, whole=True))
             return
+        name = new.key.partition(b" ")[2] if new.key != new.text else b""
         for span in split_text(self._old[old.start : old.body], self._new[new.start : new.body], new.start):
-            yield span._replace(function=function, header_of=name)
-        yield from self.blocks(old.children, new.children, new.body, function)
+            yield span._replace(context=_inside(new, context, whole=True), header_of=name)
+        yield from self.blocks(old.children, new.children, new.body, _inside(new, context, whole=False))
+
+
+def _inside(statement: _Statement, outer: Context, *, whole: bool) -> Context:
+    """The context within a statement. A class's block is made of members, but the `whole` class is one itself."""
+    lines = range(statement.start, statement.end)
+    kind, _, name = statement.key.partition(b" ") if statement.key != statement.text else (b"", b"", b"")
+    if kind == b"class" and not whole and not outer.member:
+        return outer._replace(classes=(*outer.classes, name.decode()))
+    function = outer.function or (lines if kind == b"def" else range(0))
+    return outer._replace(member=outer.member or lines, function=function)
 
 
 def _inner_indent(statement: _Statement) -> bytes | None:
@@ -129,6 +149,8 @@ def _likeness(first: _Statement, second: _Statement) -> float:
     """The share of their words that two statements have in common. Differently named definitions have none."""
     if first.key != first.text or second.key != second.text:
         return 0
+    if first.text.partition(b"\n")[0] == second.text.partition(b"\n")[0]:
+        return 1
     words, others = set(re.findall(rb"\w+", first.text)), set(re.findall(rb"\w+", second.text))
     return 2 * len(words & others) / max(len(words) + len(others), 1)
 

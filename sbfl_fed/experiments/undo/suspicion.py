@@ -24,12 +24,15 @@ class Suspicion:
         self._lines = {edit: _lines_that_meet(edit) for edit in edits.all}
         passing = [result for result in run.results if result.outcome == "passed"]
         self._total_passing = len(passing)
-        self._uses: Counter[int] = Counter()
+        uses: Counter[int] = Counter()
         for result in passing:
-            self._uses.update(result.row)
-        self._patterns_by_file: defaultdict[str, list[int]] = defaultdict(list)
-        for number in self._uses:
-            self._patterns_by_file[run.patterns.names[run.patterns.files[number]]].append(number)
+            uses.update(result.row)
+        self._uses_by_file: defaultdict[str, list[tuple[int, int]]] = defaultdict(
+            list
+        )  # sets of lines, and their tests
+        for number, count in uses.items():
+            for name, lines in run.patterns.unpack([number]).items():
+                self._uses_by_file[name].append((lines, count))
         self._passing = cache(self._count_passing)
         self.hits = cache(self._hits_of)
         self.met_by = cache(self._met_by)
@@ -91,9 +94,8 @@ class Suspicion:
 
     def _count_passing(self, edit: Edit) -> int:
         """About how many passing tests ran an edit. One that spans two blocks of lines counts some twice."""
-        name, patterns = edit.file.name, self._run.patterns
-        numbers = self._patterns_by_file.get(name, ())
-        count = sum(self._uses[number] for number in numbers if patterns.unpack([number])[name] & self._lines[edit])
+        lines = self._lines[edit]
+        count = sum(uses for ran, uses in self._uses_by_file[edit.file.name] if ran & lines)
         return min(count, self._total_passing)
 
     def _test_text(self, case: Case) -> str:
@@ -113,7 +115,7 @@ def _lines_that_meet(edit: Edit) -> int:
     """The lines of the present file by running one of which a test has met the edit."""
     if (span := edit.span) is None:
         return -1
-    if span.header_of:
+    if span.header_of and span.function:
         return line_range(span.function.start + 1, span.function.stop)
     if span.lines:
         return line_range(span.lines.start + 1, span.lines.stop)

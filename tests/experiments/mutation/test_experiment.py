@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
+from confined import processes_in, wait_until, with_trap
 from sbfl_fed.runs.archive import load_run
+from sbfl_fed.runs.mutation_log import Effect
 
 PRICES = """
 def price(count, each):
@@ -25,8 +27,7 @@ def test_large():
 def test_type():
     assert isinstance(price(1, 1), int)
 """
-THREAD = "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()\n"
-DEEP = "--fedrak-deep", "--fedrak-budget=120"
+SLOW_START = "import time\ntime.sleep(1.1)\n"
 
 
 @pytest.fixture
@@ -42,10 +43,10 @@ def diffs(run):
     return [(lead["before"], lead["after"]) for lead in run.report["leads"]]
 
 
-@pytest.mark.parametrize("way", ["fork", "thread", "xdist"])
+@pytest.mark.parametrize("way", ["plain", "xdist"])
 def test_a_curing_mutant_is_a_lead_and_says_what_was_rerun(prices, way):
-    prices.write({"conftest.py": THREAD * (way == "thread")})
-    run = prices.run(*DEEP, *["-n2"] * (way == "xdist"), plugins=["xdist"] * (way == "xdist"))
+    run = prices.deep("-n2", plugins=["xdist"]) if way == "xdist" else prices.deep()
+    assert run.verdict == ("code", False)
     assert (run.code, run.summary) == (1, "2 failed, 1 passed")
     [lead] = [lead for lead in run.report["leads"] if (lead["file"], lead["line"]) == prices.place("bug")]
     assert lead["after"] == "total = gross + fee  # bug"
@@ -54,29 +55,27 @@ def test_a_curing_mutant_is_a_lead_and_says_what_was_rerun(prices, way):
     assert run.says("A lead, not a fix") and run.says("No other test was rerun")
 
 
-def test_probing_separates_statements_that_always_run_together(prices):
-    run = prices.run(*DEEP)
+def test_mutants_separate_statements_that_always_run_together(prices):
+    run = prices.deep()
     assert run.first == prices.place("bug")
     assert run.statements[0]["score"] > 2 * run.statements[1]["score"]
 
 
 def test_the_saved_run_ranks_the_same(prices, fedrak):
-    run = prices.run(*DEEP)
+    run = prices.deep()
     fedrak("rank", "--report", "json=again.json", cwd=prices.root)
     again = json.loads((prices.root / "again.json").read_text())
     assert (again["statements"], again["leads"]) == (run.statements, run.report["leads"])
 
 
-def test_a_mutant_that_breaks_a_passing_test_or_leaves_a_failure_is_no_lead(prices):
+def test_a_mutant_that_breaks_a_passing_test_is_no_lead(prices):
     prices.write({"test_old.py": "from prices import price\ndef test_old():\n    assert price(4, 4) == 13\n"})
-    assert diffs(prices.run(*DEEP)) == []
-    prices.write({"test_old.py": "def test_unrelated():\n    assert 1 == 2\n"})
-    assert diffs(prices.run(*DEEP)) == []
+    assert diffs(prices.deep()) == []
 
 
 def test_a_cure_that_is_no_lead_is_named_with_its_harm(prices, fedrak):
     prices.write({"test_old.py": "from prices import price\ndef test_old():\n    assert price(4, 4) == 13\n"})
-    prices.run(*DEEP)
+    prices.deep()
     said = " ".join(fedrak("explain", "prices.py:4", "--all", cwd=prices.root).stdout.split())
     assert "`gross + fee` in place of `gross - fee` makes a failing test pass (it breaks 1 passing test)" in said
 
@@ -93,7 +92,7 @@ def test_a_missing_check_gets_a_guard(project):
             split(10, -2)
     """
     project.write({"parts.py": "def split(total, size):\n    return total // size\n", "test_parts.py": tests})
-    assert diffs(project.run(*DEEP)) == [("", "if size < 0:\n    raise ValueError('split')")]
+    assert diffs(project.deep()) == [("", "if size < 0:\n    raise ValueError('split')")]
 
 
 def test_unittest_doctests_fixtures_and_caches_are_rerun(project):
@@ -121,39 +120,52 @@ def test_unittest_doctests_fixtures_and_caches_are_rerun(project):
         def test_method(self):
             self.assertEqual(double(5), 10)
     """
-    run = project.write({"twice.py": code, "test_twice.py": tests}).run(*DEEP, "--doctest-modules")
+    run = project.write({"twice.py": code, "test_twice.py": tests}).deep("--doctest-modules")
     [lead] = run.report["leads"]
     assert (lead["after"], len(lead["cured"]), lead["still_passing"]) == ("return n * 2", 2, ["twice.py::twice.double"])
 
 
-def test_a_test_that_does_not_fail_the_same_way_again_is_not_used(prices):
+def test_a_test_that_fails_only_the_first_time_gets_no_mutants(project):
     once = "from prices import price\nRUNS = []\ndef test_once():\n    RUNS.append(price(1, 1))\n    assert RUNS[1:]\n"
-    run = prices.write({"test_once.py": once}).run(*DEEP)
-    assert run.says("Not probed: test_once.py::test_once. It did not fail the same way")
-    assert {test.partition("::")[0] for probe in findings(prices).mutants for test in probe.effects} == {
-        "test_prices.py"
-    }
-    assert run.says("1 more could not be rerun")
+    run = project.write({"prices.py": PRICES, "test_once.py": once}).deep()
+    assert run.verdict == ("code", False) and not run.report["leads"]
 
 
-def test_a_flaky_failure_that_no_suspect_explains_is_not_called_cured(prices):
-    once = "RUNS = []\ndef test_once():\n    RUNS.append(1)\n    assert RUNS[1:]\n"
-    leads = prices.write({"test_once.py": once}).run(*DEEP).report["leads"]
-    assert {(len(lead["cured"]), lead["not_rerun"]) for lead in leads} == {(2, 1)}
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_mutants_start_from_the_finished_pytest_where_a_clean_start_is_slow(prices):
+    """The passing test passes only where its module was imported outside a rerun."""
+    first = "import os\nFIRST = 'reruns' not in os.environ.get('TMPDIR', '')\n"
+    prices.write({"conftest.py": SLOW_START, "origin.py": first})
+    prices.edit("test_prices.py", "def test_type():", "import origin\ndef test_type():\n    assert origin.FIRST")
+    [lead, *_] = prices.run("--fedrak-deep", "--fedrak-budget=20").report["leads"]
+    assert lead["still_passing"] == ["test_prices.py::test_type"]
 
 
-def test_a_rerun_that_blocks_is_cut_off_at_the_budget(prices):
-    blocks = "import os, time\ndef pytest_runtest_call():\n    time.sleep(600 * ('probes-' in os.getenv('TMP', '')))\n"
-    run = prices.write({"conftest.py": blocks}).run("--fedrak-deep", "--fedrak-budget=1")
-    assert run.says("1 s ran out before the first mutant") and run.statements
+@pytest.mark.skipif(sys.platform != "linux", reason="starts programs")
+@pytest.mark.parametrize(
+    "trap",
+    [
+        "while True: print('x' * 9999)",
+        "os._exit(3)",
+        "ctypes.string_at(0)",
+        "bytearray(4 << 30)",
+        "subprocess.run(['sleep', '600'], start_new_session=True)",
+    ],
+)
+def test_a_mutant_that_runs_wild_is_stopped_and_the_others_are_tried(project, trap):
+    run = with_trap(project, trap).deep()
+    assert (run.code, run.summary) == (1, "1 failed") and len(run.out) < 9999
+    assert [lead["after"] for lead in run.report["leads"]] == ["return n * 2"]
+    effects = {effect for mutant in findings(project).mutants if mutant.line == 3 for effect in mutant.effects.values()}
+    assert effects & {Effect.LOST, Effect.RAISED}
+    assert wait_until(lambda: not processes_in(project.root))
 
 
-@pytest.mark.parametrize("fresh", [False, True])
-def test_probes_reach_no_report_of_pytests(prices, fresh):
+def test_reruns_reach_no_report_of_pytests(prices):
     log = "def pytest_runtest_logreport(report):\n    with open('calls', 'a') as file:\n        file.write('x')\n"
-    prices.write({"conftest.py": log + THREAD * fresh})
+    prices.write({"conftest.py": log})
     options = "--junitxml=junit.xml", "--cov=prices", "--cov-report=json", "--log-file=log.txt"
-    run = prices.run(*DEEP, *options, plugins=["pytest_cov"])
+    run = prices.deep(*options, plugins=["pytest_cov"])
     assert (run.code, run.summary) == (1, "2 failed, 1 passed") and run.report["leads"]
     assert (prices.root / "junit.xml").read_text().count("<testcase ") == 3
     assert (prices.root / "calls").read_text() == "x" * 9
@@ -161,24 +173,11 @@ def test_probes_reach_no_report_of_pytests(prices, fresh):
     assert (prices.root / ".coverage").exists()
 
 
-def test_a_green_run_and_an_import_error_are_not_probed(prices):
-    assert "robe" not in prices.run(*DEEP, "-k", "type").out
-    prices.edit("prices.py", "def price", "1 / 0\ndef price")
-    assert prices.run(*DEEP).says("Nothing was probed: the failure is in an import")
-
-
-def test_a_budget_too_small_is_said_so(prices):
-    run = prices.run("--fedrak-deep", "--fedrak-budget=0.001")
-    assert run.says("ran out before the first mutant. Raise --fedrak-budget") and run.statements
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not probe tests that start programs")
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not rerun tests that start programs")
 def test_code_run_only_by_a_child_process_is_not_called_inert(prices):
     child = """
     import subprocess, sys
     def test_child():
         assert subprocess.check_output([sys.executable, "-c", "import prices; print(prices.price(2, 5))"]) == b"13\\n"
     """
-    assert (
-        prices.write({"test_prices.py": child}).run(*DEEP).says("no failing test could be rerun in a way that reaches")
-    )
+    assert prices.write({"test_prices.py": child}).deep().says("only at import or in another process")

@@ -1,0 +1,292 @@
+"""Failures that a recent change causes, and recent changes that cause nothing."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from confined import each_confinement
+
+PRICING = """
+import json
+from pathlib import Path
+
+FEE = 3
+
+
+def rate():
+    return json.loads(Path(__file__).with_name("rates.json").read_text())["rate"]
+
+
+def rebate(total, percent=10):
+    if total < 0:
+        raise ValueError(total)
+    off = total * percent // 100
+    left = total - off
+    return left
+
+
+def label(name):
+    return name.title()
+"""
+CART = """
+from shop.pricing import FEE, rate, rebate
+
+
+def total(prices):
+    return rebate(sum(prices)) + FEE + rate()
+"""
+TESTS = """
+import pytest
+from shop import cart, pricing
+
+def test_total(prices):
+    assert cart.total(prices) == 95
+
+def test_negative():
+    with pytest.raises(ValueError):
+        pricing.rebate(-1)
+
+def test_label():
+    assert pricing.label("tea") == "Tea"
+"""
+FILES = {
+    "pytest.ini": "[pytest]\npythonpath = src\n",
+    "src/shop/__init__.py": "",
+    "src/shop/pricing.py": PRICING,
+    "src/shop/cart.py": CART,
+    "src/shop/rates.json": '{\n"rate": 2,\n"unit": "cent"\n}\n',
+    "tests/conftest.py": "import pytest\n@pytest.fixture\ndef prices():\n    return [60, 40]\n",
+    "tests/test_shop.py": TESTS,
+    ".gitignore": "__pycache__\n.pytest_cache\n",
+}
+PRICING_FILE = "src/shop/pricing.py"
+
+
+@pytest.fixture
+def shop(project):
+    """Committed and green, with two harmless edits on top."""
+    project.write(FILES).commit()
+    project.edit(PRICING_FILE, "total * percent", "percent * total")
+    project.edit("src/shop/cart.py", "sum(prices)", "sum(list(prices))")
+    return project
+
+
+def changed_lines(cause):
+    lines = [line for line in cause["patch"].splitlines() if line[:1] in "+-" and line[:3] not in ("+++", "---")]
+    return [line[0] + line[1:].strip() for line in lines if line[1:].strip()]
+
+
+def assert_patch_cures(project, run):
+    for cause in run.causes:
+        project.apply(cause["patch"])
+    assert project.plain().code == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "file", "old", "new"),
+    [
+        ("edit", PRICING_FILE, "left = total - off", "left = total + off"),
+        ("edit", PRICING_FILE, "FEE = 3", "FEE = 4"),
+        ("edit", PRICING_FILE, "def rebate(total, percent=10):", "def rebate(total, percent=20):"),
+        ("edit", PRICING_FILE, "def label(name):", "def label(name:"),
+        ("test", "tests/test_shop.py", "assert cart.total(prices) == 95", "assert cart.total(prices) == 96"),
+        ("test", "tests/conftest.py", "return [60, 40]", "return [60, 50]"),
+        ("test", "tests/conftest.py", "import pytest", "import pytets"),
+        ("test", "pytest.ini", "pythonpath = src", "pythonpath = lib"),
+        ("data", "src/shop/rates.json", '"rate": 2,', '"rate": 7,'),
+    ],
+    ids=["statement", "constant", "signature", "syntax", "expectation", "fixture", "conftest", "configuration", "data"],
+)
+def test_the_one_line_that_broke_the_tests_is_found(shop, kind, file, old, new):
+    shop.edit(file, old, new)
+    run = shop.deep()
+    assert (*run.verdict, run.cause["files"]) == (kind, True, [file])
+    assert changed_lines(run.cause) == [f"-{new}", f"+{old}"]
+    assert_patch_cures(shop, run)
+
+
+@each_confinement
+def test_why_works_from_the_saved_run_and_touches_nothing(shop, launcher):
+    shop.edit(PRICING_FILE, "total - off", "total + off  # bug")
+    shop.run()
+    before = shop.files()
+    run = shop.plain(
+        launcher=(*launcher[:-2], "-m", "sbfl_fed_cli", "why", "--budget=300", "--report=brief=-"), bare=True
+    )
+    assert json.loads(run.out)["causes"][0]["verified"] and shop.files() == before
+    assert (shop.root / ".fedrak/undo-1.patch").read_text() == json.loads(run.out)["causes"][0]["patch"]
+
+
+def test_a_deleted_guard_heads_its_group(shop):
+    shop.edit(PRICING_FILE, "    if total < 0:\n        raise ValueError(total)\n", "")
+    run = shop.deep()
+    assert changed_lines(run.cause) == ["+if total < 0:", "+raise ValueError(total)"]
+    assert run.first == (PRICING_FILE, 12) and run.says("If the change was meant")
+
+
+def test_edits_that_cure_only_together_are_found_together(shop):
+    shop.edit(PRICING_FILE, "def rebate(total, percent=10):", "def rebate(total, percent):")
+    shop.edit(PRICING_FILE, "FEE = 3", "FEE = 5")
+    shop.edit("tests/test_shop.py", "rebate(-1)", "rebate(-1, 5)")
+    run = shop.deep()
+    assert len(changed_lines(run.cause)) == 4 and run.verdict == ("edit", True)
+    assert_patch_cures(shop, run)
+
+
+def test_a_renamed_module_is_brought_back(shop):
+    (shop.root / "src/shop/cart.py").rename(shop.root / "src/shop/basket.py")
+    run = shop.deep()
+    assert (*run.verdict, run.cause["files"]) == ("edit", True, ["src/shop/cart.py"])
+    assert_patch_cures(shop, run)
+
+
+def test_an_added_file_that_shadows_a_module_is_removed(shop):
+    run = shop.write({"src/shop/cart/__init__.py": ""}).deep()
+    assert (*run.verdict, run.cause["files"]) == ("edit", True, ["src/shop/cart/__init__.py"])
+    assert_patch_cures(shop, run)
+
+
+def test_each_cause_is_a_group_with_a_patch_of_its_own(shop):
+    shop.edit(PRICING_FILE, "name.title()", "name.upper()")
+    shop.edit(PRICING_FILE, "total < 0", "total < -5")
+    shop.edit("src/shop/rates.json", "2", "9")
+    run = shop.deep()
+    assert sorted((cause["kind"], cause["verified"], len(changed_lines(cause))) for cause in run.causes) == [
+        ("data", True, 2),
+        ("edit", True, 2),
+        ("edit", True, 2),
+    ]
+    assert_patch_cures(shop, run)
+
+
+def test_a_cause_of_many_tests_takes_them_all(shop):
+    many = "import pytest\nfrom shop import cart\n@pytest.mark.parametrize('n', range(60))\n"
+    shop.write({"tests/test_many.py": many + "def test_many(n):\n    assert cart.total([0] * n) == 5\n"}).commit()
+    shop.edit(PRICING_FILE, "FEE = 3", "FEE = 4")
+    run = shop.deep()
+    assert run.verdict == ("edit", True) and len(run.report["groups"][0]["tests"]) == 61
+
+
+@pytest.mark.parametrize("baseline", ["green run", "green run without git", "ref"])
+def test_committed_edits_are_undone_from_any_baseline(shop, baseline):
+    if baseline == "green run without git":
+        shutil.move(shop.root / ".git", shop.root.parent / "git")
+    if baseline != "ref":
+        assert shop.run().code == 0
+    shop.edit(PRICING_FILE, "total - off", "total + off")
+    if baseline != "green run without git":
+        shop.commit()
+    run = shop.deep("--fedrak-since=HEAD~1") if baseline == "ref" else shop.deep()
+    assert run.verdict == ("edit", True) and len(changed_lines(run.cause)) == 2
+
+
+@each_confinement
+@pytest.mark.parametrize("install", ["editable", "copy"])
+def test_the_overlay_wins_over_an_installed_project(shop, tmp_path, launcher, install):
+    shop.edit(PRICING_FILE, "total - off", "total + off")
+    shop.write({"pytest.ini": "[pytest]\n"})
+    shop.git("commit", "-qm", "Rely on the install", "pytest.ini")
+    (site := tmp_path / "site-packages").mkdir()
+    if install == "copy":
+        shutil.copytree(shop.root / "src/shop", site / "shop")
+    else:
+        finder = f"""
+        import importlib.machinery, sys
+        class Finder:
+            def find_spec(name, path=None, target=None):
+                return importlib.machinery.PathFinder.find_spec(name, [{str(shop.root / "src")!r}])
+        sys.meta_path.append(Finder)
+        """
+        (site / "sitecustomize.py").write_text(finder.replace("\n        ", "\n"))
+    path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
+    assert shop.deep(launcher=launcher, env={"PYTHONPATH": path}).verdict == ("edit", True)
+
+
+def test_a_project_that_is_its_own_pytest_plugin_is_undone_too(shop):
+    shop.edit(PRICING_FILE, "total - off", "total + off")
+    assert shop.deep(plugins=["shop.cart"], env={"PYTHONPATH": str(shop.root / "src")}).verdict == ("edit", True)
+
+
+def test_a_new_test_of_an_old_bug_clears_the_edits(shop):
+    shop.write({"tests/test_new.py": "from shop.pricing import rebate\ndef test_new():\n    assert rebate(15) == 13\n"})
+    run = shop.deep()
+    assert run.verdict == ("code", False) and run.cause["patch"] is None
+    assert "innocent" in run.cause["summary"]
+    assert not any("changed since" in reason for row in run.statements for reason in row["reasons"])
+
+
+def test_a_new_test_can_expose_a_recent_edit(shop):
+    shop.edit(PRICING_FILE, "name.title()", "name.capitalize()")
+    shop.write(
+        {"tests/test_new.py": "from shop.pricing import label\ndef test_new():\n    assert label('a b') == 'A B'\n"}
+    )
+    run = shop.deep()
+    assert (*run.verdict, run.cause["files"]) == ("edit", True, [PRICING_FILE])
+
+
+def test_an_edit_is_not_cleared_by_a_test_that_also_needs_an_earlier_one(project):
+    tests = """
+    from calc import add
+    SEEN = []
+    def test_first():
+        SEEN.append(1)
+    def test_second():
+        assert SEEN and add(1, 2) == 3
+    """
+    project.with_calc().write({"test_calc.py": tests}).commit()
+    project.edit("calc.py", "a + b", "a - b")
+    assert project.deep().verdict == ("edit", True)
+
+
+def reading_a_variable(shop):
+    shop.edit(PRICING_FILE, '["rate"]', '["rate"] + int(__import__("os").environ.get("SURCHARGE", 0))')
+    return shop
+
+
+@pytest.mark.parametrize(("before", "verified"), [({}, True), ({"SURCHARGE": "0"}, False)])
+def test_a_variable_is_named_and_no_line_is_accused(shop, before, verified):
+    assert reading_a_variable(shop).run(env=before).code == 0
+    shop.edit(PRICING_FILE, "total - off", "-off + total")
+    run = shop.deep(env={"SURCHARGE": "4"})
+    assert (*run.verdict, run.cause["names"]) == ("environment", verified, ["SURCHARGE"])
+    assert max(row["probability"] for row in run.statements) <= 0.2
+
+
+def test_a_package_is_named_once_the_edits_are_cleared(shop, tmp_path):
+    site = tmp_path / "site-packages"
+
+    def install(version, tax):
+        shutil.rmtree(site, ignore_errors=True)
+        (info := site / f"taxlib-{version}.dist-info").mkdir(parents=True)
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: taxlib\nVersion: {version}\n")
+        (info / "RECORD").write_text("taxlib.py,,\n")
+        (site / "taxlib.py").write_text(f"TAX = {tax}\n")
+
+    env = {"PYTHONPATH": str(site)}
+    shop.edit("src/shop/cart.py", "+ FEE", "+ FEE + taxlib.TAX")
+    shop.edit("src/shop/cart.py", "from shop", "import taxlib\nfrom shop")
+    install("1.0", 0)
+    assert shop.run(env=env).code == 0
+    install("2.0", 10)
+    shop.edit(PRICING_FILE, "total - off", "-off + total")
+    run = shop.deep(env=env)
+    assert (*run.verdict, run.cause["names"]) == ("dependency", False, ["taxlib"])
+
+
+@pytest.mark.parametrize("change", ["file", "variable"])
+def test_nothing_is_verified_against_a_run_that_is_out_of_date(shop, change):
+    reading_a_variable(shop).edit(PRICING_FILE, "total - off", "total + off")
+    assert shop.deep().verdict == ("edit", True)
+    if change == "file":
+        shop.edit("src/shop/cart.py", "list(", "tuple(")
+    run = shop.why(env={"SURCHARGE": "1"} if change == "variable" else {})
+    assert not run.cause["verified"] and run.says("Nothing was rerun or verified")
+
+
+def test_why_needs_a_red_run(shop):
+    run = shop.why()
+    assert run.code == 2 and "Run `pytest --fedrak` first" in run.err
+    shop.run()
+    assert shop.why().code == 0
