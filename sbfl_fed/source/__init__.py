@@ -1,1 +1,1 @@
-"""Python source as statements and words."""
+"""Reads Python source: its statements, words, names and classes, and how two versions differ."""

@@ -63,7 +63,7 @@ def _text(source: SourceFile, statement: Statement) -> Hashable:
 
 
 def _syntax(source: SourceFile, statement: Statement) -> Hashable:
-    """Everything that starts on the statement's own lines."""
+    """The syntax of everything that starts on the statement's own lines, as a key to compare by."""
     if not hasattr(statement.node, "lineno") and not isinstance(statement.node, ast.match_case):
         return source.text(statement)  # the file does not parse
     header = copy.copy(statement.node)

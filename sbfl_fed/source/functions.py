@@ -8,8 +8,11 @@ STRING_FENCE = re.compile(r"\"\"\"|'''")
 
 def function_lines(lines: list[str], first: int) -> list[str]:
     """The function that starts, decorators included, on line `first`; empty if there is none."""
-    indent, fence = None, ""
-    for index in range(first - 1, len(lines)) if first > 0 else ():
+    if first < 1:
+        return []
+    indent = None  # of the `def`, once it is found
+    fence = ""  # the quotes of the multi-line string that is open
+    for index in range(first - 1, len(lines)):
         text = lines[index]
         if not fence:
             code = text.lstrip()
@@ -18,5 +21,8 @@ def function_lines(lines: list[str], first: int) -> list[str]:
             elif code and code[0] not in "#)]}\"'" and len(text) - len(code) <= indent:
                 return lines[first - 1 : index]
         for found in STRING_FENCE.findall(text):
-            fence = "" if found == fence else fence or found
+            if not fence:
+                fence = found
+            elif found == fence:
+                fence = ""
     return lines[first - 1 :] if indent is not None else []

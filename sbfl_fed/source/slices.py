@@ -11,7 +11,7 @@ ASSERTION = re.compile(r"\s*(?:assert|(?:with )?[\w.]*(?:assert|raises|warns|che
 
 
 class Slice(NamedTuple):
-    """Lines are those of the test's file."""
+    """A test function split by what its failing statement needs. Lines are those of the test's file."""
 
     failing_lines: range
     failing_text: str
@@ -21,9 +21,10 @@ class Slice(NamedTuple):
 
 
 def slice_test(function: list[str], first_line: int, failing_line: int) -> Slice:
-    """`function` holds the test's source, which starts on `first_line`."""
-    opener = "if True:" if function and function[0][:1].isspace() else ""
-    source, shift = SourceFile("\n".join([opener, *function]).encode("utf-8", "replace")), first_line - 2
+    """Find what a test's failing statement depends on. `function` is the test's source, from `first_line` on."""
+    opener = "if True:" if function and function[0][:1].isspace() else ""  # lets an indented method parse
+    source = SourceFile("\n".join([opener, *function]).encode("utf-8", "replace"))
+    shift = first_line - 2  # from a line of `source` to that of the test's file
     failing = source.at(failing_line - shift)
     if failing is None or failing.scope is None:
         return Slice(range(0), "", set(), "", set())
@@ -31,15 +32,18 @@ def slice_test(function: list[str], first_line: int, failing_line: int) -> Slice
     failing_text = "\n".join(source.lines[failing.line - 1 : last])
     earlier = [s for s in source.statements if s.scope is not None and s.line < failing.line]
     variables = {name for statement in earlier for name in _assigned(statement)} | _parameters(failing.scope)
-    wanted, needed = variables.intersection(IDENTIFIER.findall(failing_text)), []
     assertions = {s for s in source.statements if s is not failing and ASSERTION.match(source.text(s))}
+    passed = {assertion for assertion in assertions if assertion.last_line < failing.line}
+    wanted = variables.intersection(IDENTIFIER.findall(failing_text))
+    needed = []
     for statement in reversed(earlier):
-        names, assigned = set(IDENTIFIER.findall(source.text(statement))), _assigned(statement)
-        finished = statement.last_line < failing.line
-        is_checked = statement.parent in assertions and statement.parent.last_line < failing.line
-        if not (finished and statement in assertions) and not is_checked and wanted & (assigned or names):
+        if statement in passed or statement.parent in passed:
+            continue
+        names = set(IDENTIFIER.findall(source.text(statement)))
+        assigned = _assigned(statement)
+        if wanted & (assigned or names):  # a statement that assigns nothing may change what it names
             needed.append(statement)
-            wanted = (wanted - assigned) | (variables & names - assigned)
+            wanted = (wanted - assigned) | (variables & (names - assigned))
 
     def lines(statements: list[Statement]) -> set[int]:
         return {line + shift for s in statements for line in range(s.line, s.end_line + 1)}
@@ -56,10 +60,13 @@ def slice_test(function: list[str], first_line: int, failing_line: int) -> Slice
 def _assigned(statement: Statement) -> set[str]:
     node = statement.node
     targets = [*getattr(node, "targets", ()), *(item.optional_vars for item in getattr(node, "items", ()))]
-    targets += [node.target] if isinstance(node, ast.For | ast.AnnAssign) else []
+    if isinstance(node, ast.For | ast.AnnAssign):
+        targets.append(node.target)
     parts = [part for target in targets for part in getattr(target, "elts", [target])]
     names = {part.id for part in parts if isinstance(part, ast.Name)}
-    return names | ({node.name} if isinstance(node, ast.FunctionDef | ast.ClassDef) else set())
+    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        names.add(node.name)
+    return names
 
 
 def _parameters(function: Statement) -> set[str]:

@@ -15,7 +15,7 @@ FILLER = frozenset([*(word.lower() for word in keyword.kwlist if word != "None")
 
 @lru_cache(maxsize=100_000)
 def identifier_words(identifier: str) -> tuple[str, ...]:
-    """`parseHTTPHeaders` and `parsing_http_header` give the same stems."""
+    """Split a name into word stems, so that `parseHTTPHeaders` and `parsing_http_header` give the same."""
     parts = (part.lower() for part in PART.findall(identifier))
     return tuple(ENDING.sub("", part) for part in parts if len(part) > 1 and part not in FILLER)
 

@@ -13,7 +13,7 @@ Statement = Place | tuple[str, int]
 
 
 def spectrum_from_lines(covered: Mapping[str, Iterable[Statement]], failing: Collection[str]) -> Spectrum:
-    """From each test's statements, as `(file, line)` or `Place`, and the ids of the tests that failed."""
+    """Build a spectrum from each test's statements, as `(file, line)` or `Place`, and the failing tests' ids."""
     failed = {failing} if isinstance(failing, str) else set(failing)
     if unknown := sorted(failed - covered.keys()):
         raise InputError(f"failing: {unknown[0]!r} is not a test in `covered`. Give every failing test its lines.")
@@ -28,7 +28,7 @@ def spectrum_from_lines(covered: Mapping[str, Iterable[Statement]], failing: Col
 def spectrum_from_matrix(
     matrix: ArrayLike, failed: ArrayLike, statements: Sequence[Statement], tests: Sequence[str] | None = None
 ) -> Spectrum:
-    """From a tests × statements matrix, where above zero means ran, and a flag for each test that failed."""
+    """Build a spectrum from a tests × statements matrix, where above zero means ran, and a failed flag for each."""
     try:
         cells, flags = np.asarray(matrix), np.asarray(failed)
     except ValueError as error:
@@ -47,7 +47,7 @@ def spectrum_from_matrix(
 
 
 def spectrum_from_rows(tests: Sequence[RankedTest], places: Sequence[Place], rows: Iterable[Indices]) -> Spectrum:
-    """From each test's distinct positions in `places`, which need not be in source order. Equal rows are kept once."""
+    """Build a spectrum from each test's distinct positions in `places`, in any order. Equal rows are kept once."""
     order = sorted(range(len(places)), key=places.__getitem__)
     columns = np.argsort(order).astype(np.int32)
     known: dict[bytes, int] = {}

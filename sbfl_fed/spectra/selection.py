@@ -16,7 +16,7 @@ MAX_NAMED = 5
 
 
 def choose_failures(wanted: Collection[str], failing: Sequence[str]) -> set[str]:
-    """As on pytest's command line, a folder, file, class or function stands for its tests. So does a bare name."""
+    """Find the failing tests that `wanted` names. A folder, file, class, function or bare name stands for its tests."""
     chosen: set[str] = set()
     for name in wanted:
         found = [test for test in failing if test == name] or [test for test in failing if _covers(name, test)]
@@ -37,7 +37,7 @@ def _covers(name: str, test: str) -> bool:
 
 
 def with_failures(spectrum: Spectrum, wanted: Collection[str]) -> Spectrum:
-    """Without the failing tests that are not `wanted`; all of them stay if none is."""
+    """Drop the failing tests that are not `wanted`. All of them stay if none is."""
     if not wanted:
         return spectrum
     chosen = choose_failures(wanted, [test.id for test in spectrum.tests if test.failed])

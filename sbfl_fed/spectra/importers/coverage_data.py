@@ -48,7 +48,7 @@ def _rows(path: Path) -> Iterator[tuple[str, str, int]]:
 
 
 def _test(context: str) -> str:
-    """pytest-cov writes `id|phase`, and coverage.py puts a static context and a `|` in front."""
+    """Take the test's id out of a context. pytest-cov writes `id|phase`, and coverage.py may put `static|` in front."""
     rest, _, last = context.rpartition("|")
     if last not in PHASES or "::" not in rest:
         return context if "::" in context else last

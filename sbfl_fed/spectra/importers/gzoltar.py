@@ -47,7 +47,8 @@ def read_folder(folder: Path, root: Path) -> Loaded:
             raise InputError(f"{path} is missing from this GZoltar folder. {AGAIN}")
     check_size(matrix)
     places = _places(statements)
-    failed, rows, suspected = [], [], np.zeros(len(places), bool)
+    failed, rows = [], []
+    suspected = np.zeros(len(places), bool)
     for failing, ran in _rows(matrix, len(places), statements):
         failed.append(failing)
         rows.append(np.packbits(ran))
@@ -66,7 +67,7 @@ def read_folder(folder: Path, root: Path) -> Loaded:
 
 
 def _lines(path: Path) -> list[tuple[int, str]]:
-    """Numbered, without blank ones or a header."""
+    """Read a file's lines with their numbers, without blank ones or a header."""
     check_size(path, MAX_LIST_BYTES)
     texts = path.read_text("utf-8-sig", "replace").split("\n")
     lines = [(number, text.strip()) for number, text in enumerate(texts, 1) if text.strip()]

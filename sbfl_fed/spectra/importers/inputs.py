@@ -17,7 +17,7 @@ MAX_DEPTH = 4
 
 
 def read_inputs(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> Loaded:
-    """No paths means the project's last run or, with `junit`, its `.coverage`."""
+    """Read and merge the inputs. No paths means the project's last run or, with `junit`, its `.coverage`."""
     found = {path.resolve(): (path, kind) for given in paths or [_default(root, junit)] for path, kind in _find(given)}
     (first, kind), *others = found.values()
     for path, other_kind in others:

@@ -44,7 +44,7 @@ class Cases:
                 self._by_name[name][case.classname].append(case)
 
     def of(self, test: str) -> list[Case]:
-        """For a pytest id, or for `module.Class.function`, which stands for all of a function's cases."""
+        """Find the cases of a pytest id, or of `module.Class.function`, which stands for all of a function's."""
         if "::" in test:
             address, bracket, parameters = test.partition("[")
             file, *classes, name = address.split("::") if "::" in address else test.split("::")
