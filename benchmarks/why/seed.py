@@ -25,7 +25,7 @@ from sbfl_fed.runs.archive import load_run
 from sbfl_fed.runs.hits import line_range
 from sbfl_fed.source.alignment import align
 
-QUICK = "parse-01 h11-06 isodate-01 schema-01 voluptuous-01 pathspec-09 funcy-01 pyjwt-12 autoflake-03 prettytable-10"
+QUICK = "parse-01 h11-06 isodate-01 voluptuous-01 pathspec-09 schema-01 pyjwt-12 funcy-01 prettytable-10"
 HARMLESS = range(4, 13)  # edits beside each cause
 POOL = 80
 BYSTANDER = "shared_notes"  # a package and a variable that change and that nothing uses
@@ -239,7 +239,7 @@ def main() -> None:
     args = parser.parse_args()
     bugs, work = RealBugs(args.realbugs), args.work.resolve()
     tools = install_tools(work)
-    for bug in bugs.select(args.bugs):
+    for bug in map(bugs.corpus.bug, args.bugs):
         seeder = Seeder(bugs, bug, work, tools, args.seed)
         for truth in seeder.seeds():
             kept = work / "seeds" / truth["id"]
