@@ -6,8 +6,6 @@ Each published table is a member. A quarter of them at a time is left out of the
 of its own, and after `fedrak predict` has adapted to 20 of them.
 """
 
-import math
-
 import numpy as np
 
 from benchmarks.federation.rounds import OPEN, PRIVACY, Setting, federate, gain, rule_settings
@@ -18,9 +16,8 @@ from sbfl_fed.defects.learning.predictor import fine_tune
 from sbfl_fed.defects.learning.scores import auc
 from sbfl_fed.defects.tables.reading import read_table
 from sbfl_fed.defects.tables.table import Table
-from sbfl_fed.federation.arrays import Named
+from sbfl_fed.federation.arrays import Floats, Named
 from sbfl_fed.federation.models.defect import DEFECT, Rows, as_model
-from sbfl_fed.federation.privacy.laplace import Floats
 
 FOLDS = 4
 LABELS = 20
@@ -43,7 +40,7 @@ def score(weights: Named, table: Table, seed: int) -> list[float]:
 
 def measure(tables: list[Table], start: Named, setting: Setting | None, repeats: int) -> Floats:
     """For each table, the two scores averaged over the repeats. No setting means no federation."""
-    members, scores = [Rows.of(table, math.inf) for table in tables], np.zeros((len(tables), 2))
+    members, scores = [Rows.of(table) for table in tables], np.zeros((len(tables), 2))
     for fold in range(FOLDS):
         others = [member for at, member in enumerate(members) if at % FOLDS != fold]
         weights = start

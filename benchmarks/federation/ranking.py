@@ -14,10 +14,9 @@ import numpy as np
 from benchmarks.federation.rounds import PRIVACY, Setting, federate, gain, rule_settings
 from benchmarks.localization.recorded_bugs import recorded_bugs
 from benchmarks.script import parser_for
-from sbfl_fed.federation.arrays import Named
+from sbfl_fed.federation.arrays import Floats, Named
 from sbfl_fed.federation.models.interface import held_back
 from sbfl_fed.federation.models.ranking import RANKING, Faults, named, signal_weights
-from sbfl_fed.federation.privacy.laplace import Floats
 from sbfl_fed.ranking.signals import NAMES
 from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.quality import reciprocal_ranks

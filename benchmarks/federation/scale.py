@@ -20,6 +20,7 @@ from sbfl_fed.federation.models.interface import Sources
 from sbfl_fed.federation.privacy.releases import DEFAULT_EPSILON
 from sbfl_fed.federation.server import roster
 from sbfl_fed.federation.server.folder import ServerFolder
+from sbfl_fed.federation.server.status import team_status
 from sbfl_fed.project.state import State
 
 
@@ -49,7 +50,7 @@ def time_crowd(home: Path, folder: ServerFolder, prefix: str, members: int) -> N
     projects = {invite(folder, f"{prefix}{at}"): make_project(home / f"{prefix}{at}", at, 200) for at in range(members)}
 
     def visit(key: Invite) -> None:
-        join_once(key, Sources(State(projects[key]), projects[key] / "table.csv"), DEFAULT_EPSILON)
+        join_once(key, Sources(State(projects[key]), projects[key] / "table.csv"), DEFAULT_EPSILON, first=True)
 
     start = time.perf_counter()
     with ThreadPoolExecutor(members) as pool:
@@ -72,8 +73,9 @@ def main() -> None:
                 server.terminate()
                 usages.append(wait_for(server.pid)[2:])
         with roster.open_roster(folder) as store:
-            updates = sum(member.updates for member in roster.list_members(store))
-            print(f"stored {updates} of {members + 1} updates, in {roster.count_aggregations(store)} versions")
+            status = team_status(store, folder.rules())
+        updates = sum(member["updates"] for member in status["members"])
+        print(f"stored {updates} of {2 * (members + 1)} updates, in {status['version']} versions")
         (quiet_cpu, quiet_memory), (cpu, memory) = usages
         print(f"server: {(cpu - quiet_cpu) / (members - 1):.3f} CPU s a visit")
         print(f"server: {quiet_memory:.0f} MB with one member, and {memory:.0f} MB with the crowd")

@@ -12,11 +12,12 @@ import tempfile
 from pathlib import Path
 
 FEDRAK = [sys.executable, "-m", "sbfl_fed_cli"]
-MEMBERS = {"shop": ("loc", "wmc", "cbo", "rfc"), "billing": ("loc", "cbo", "dit"), "search": ("loc", "cbo", "lcom")}
+METRICS = ("loc", "reach", "tangle", "drift")  # of the team's own tool; the shipped weights know only the first
+MEMBERS = {"shop": METRICS, "billing": ("loc", "reach", "drift"), "search": ("loc", "reach", "tangle")}
 
 MODULE = """\
 def price(amount, member):
-    fee = {fee}
+    fee = 5
     if member:
         return amount + fee
     return amount
@@ -49,21 +50,20 @@ def make_project(folder: Path) -> Path:
 
 
 def write_table(path: Path, metrics: tuple[str, ...]) -> None:
-    """Each member measures other things, but in all of them coupling (cbo) is what breeds defects."""
+    """Writes a table in which `reach` is what causes defects."""
     rng, lines = random.Random(str(metrics)), [",".join(["name", *metrics, "defective"])]
     for number in range(1000):
         row = {metric: round(rng.lognormvariate(3, 1)) for metric in metrics}
-        defective = row["cbo"] * rng.lognormvariate(0, 0.8) > 50
+        defective = row["reach"] * rng.lognormvariate(0, 0.8) > 50
         lines.append(",".join([f"module_{number}.py", *map(str, row.values()), str(int(defective))]))
     path.write_text("\n".join(lines) + "\n")
 
 
-def gather_faults(project: Path) -> None:
+def confirm_a_fault(project: Path) -> None:
     (project / "test_price.py").write_text(TESTS.format(name=project.name))
-    for fee in (5, 50, 500):
-        (project / f"{project.name}.py").write_text(MODULE.format(fee=fee))
-        subprocess.run([sys.executable, "-m", "pytest", "--fedrak"], cwd=project, capture_output=True, check=False)
-        fedrak(project, "confirm", f"{project.name}.py:4")
+    (project / f"{project.name}.py").write_text(MODULE)
+    subprocess.run([sys.executable, "-m", "pytest", "--fedrak"], cwd=project, capture_output=True, check=False)
+    fedrak(project, "confirm", f"{project.name}.py:4")
 
 
 def run_team(home: Path, lead: Path) -> None:
@@ -72,9 +72,9 @@ def run_team(home: Path, lead: Path) -> None:
     for name, metrics in MEMBERS.items():
         project = make_project(home / name)
         write_table(project / "metrics.csv", metrics)
-        gather_faults(project)
-        show(project, "join", "--once", "--table", "metrics.csv", invite=invites[name])
-    print("\nThe next night, shop has nothing new, so it only receives.")
+        confirm_a_fault(project)
+        show(project, "join", "--first", "--table", "metrics.csv", invite=invites[name])
+    print("\nThe next night, shop has no new rows. It receives the weights, and reports what they gain.")
     show(home / "shop", "join", "--once", "--table", "metrics.csv", invite=invites["shop"])
     print("\nA laptop of shop's uses the same invite.")
     show(make_project(home / "laptop"), "join", "--receive-only", invite=invites["shop"])
@@ -84,8 +84,10 @@ def run_team(home: Path, lead: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         lead = make_project(Path(scratch, "server"))
-        print("server$ fedrak serve --port 0", flush=True)
-        with subprocess.Popen([*FEDRAK, "serve", "--port", "0"], cwd=lead, stderr=subprocess.PIPE, text=True) as server:
+        write_table(lead / "sample.csv", METRICS)
+        serve = ["serve", "--port", "0", "--metrics", "sample.csv"]
+        print(f"server$ fedrak {' '.join(serve)}", flush=True)
+        with subprocess.Popen([*FEDRAK, *serve], cwd=lead, stderr=subprocess.PIPE, text=True) as server:
             try:
                 for line in server.stderr or ():
                     print(line, end="")

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sbfl_fed.federation.arrays import LARGEST_WEIGHT, Named, flatten, from_lists, unflatten
-from sbfl_fed.federation.privacy.laplace import Floats
+from sbfl_fed.federation.arrays import LARGEST_WEIGHT, Floats, Named, flatten, from_lists, unflatten
 from sbfl_fed.federation.privacy.releases import COUNT_SHARE
 from sbfl_fed.federation.protocol import Update
 
@@ -20,15 +19,10 @@ class Descent:
     sensitivity: int  # in clipping bounds
     signal: float  # the usual size of one value in a member's true mean gradient
     step: Callable[[Named, Floats, int], Floats]  # weights, gradient and version give the next weights
-    records_per_count: int  # an update counts faults, or episodes of rows
-
-    def fewest_records(self, count: int, epsilon: float) -> int:
-        """That an update with this noised count held, in all but three cases in a thousand."""
-        return max(0, int((count - 1) * self.records_per_count - 5 / (epsilon * COUNT_SHARE)))
 
 
 def slowing(version: int) -> float:
-    """Later steps are shorter, so that their noise averages out."""
+    """The factor that shortens later steps, so that their noise averages out."""
     return 1 / math.sqrt(1 + version / 5)
 
 
@@ -48,9 +42,8 @@ class Round:
         by_member: dict[str, list[Update]] = {}
         for member, update in updates:
             by_member.setdefault(member, []).append(update)
-        gradients, counts, trust = zip(
-            *(merge(own, weights, version, descent) for own in by_member.values()), strict=True
-        )
+        merged = [merge(own, weights, version, descent) for own in by_member.values()]
+        gradients, counts, trust = zip(*merged, strict=True)
         return cls(weights, version, descent, np.array(gradients), np.array(counts), np.array(trust))
 
     @property
@@ -58,13 +51,13 @@ class Round:
         return flatten(self.layout, self.layout)
 
     def combine(self, rule: str) -> Named:
-        """The next weights. They are scaled back into range where a rule, such as Eq. 21, lets them grow for ever."""
+        """The next weights, scaled back into range where a rule, such as Eq. 21, lets them grow for ever."""
         combined = RULES[rule](self)
         combined /= max(1.0, np.abs(combined).max() / LARGEST_WEIGHT)
         return unflatten(combined.clip(-LARGEST_WEIGHT, LARGEST_WEIGHT), self.layout)
 
     def descend(self, gradient: Floats) -> Floats:
-        """A mean of clipped gradients lies within the bound, so whatever lies beyond it is noise or forgery."""
+        """Takes one step, after clipping the gradient: whatever lies beyond the bound is noise or forgery."""
         excess = max(1.0, float(np.abs(gradient).sum()) / self.descent.clip)
         return self.descent.step(self.layout, gradient / excess, self.version)
 
@@ -77,7 +70,7 @@ class Round:
 
 
 def merge(updates: Sequence[Update], layout: Named, version: int, descent: Descent) -> tuple[Floats, float, float]:
-    """One member's mean gradient, count and trust. However often it sends, a member has one voice."""
+    """One member's mean gradient, count and trust. However often it sends, a member counts once."""
     counts = np.array([update.count for update in updates], dtype=np.float64)
     total = np.sum([flatten(from_lists(update.total), layout) for update in updates], axis=0)
     epsilons = np.array([update.epsilon or math.inf for update in updates]) * (1 - COUNT_SHARE)
@@ -87,15 +80,16 @@ def merge(updates: Sequence[Update], layout: Named, version: int, descent: Desce
     return total / counts.sum(), counts.sum(), freshness * descent.signal**2 / (descent.signal**2 + noise)
 
 
-def bounded_mean(pulls: Floats) -> Floats:
+def bounded_mean(gradients: Floats) -> Floats:
     """The mean, after cutting each row to the median length. Of three members, the longest cannot set that length."""
-    lengths = np.linalg.norm(pulls, axis=1)
+    lengths = np.linalg.norm(gradients, axis=1)
     limit = np.sort(lengths)[(len(lengths) - 1) // 2]
-    return np.asarray((limit / np.maximum(lengths, max(limit, 1e-300))) @ pulls / len(pulls))
+    scales = limit / np.maximum(lengths, max(limit, 1e-300))
+    return np.asarray(scales @ gradients / len(gradients))
 
 
 def robust(round_: Round) -> Floats:
-    """One voice for each member, weighted by trust, and none louder than the median."""
+    """Counts each member once, weighted by trust, and cuts its gradient to the median length."""
     return round_.descend(bounded_mean(round_.trust[:, None] * round_.gradients))
 
 

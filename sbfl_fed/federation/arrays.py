@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sbfl_fed.federation.privacy.laplace import Floats
-
+Floats = NDArray[np.float64]
 Named = dict[str, Floats]
 Lists = dict[str, list[float]]
 

@@ -38,12 +38,8 @@ class Invite:
 
     @property
     def token(self) -> str:
-        """Proves membership. The secret itself is never sent, so the server cannot work out `seal_key`."""
+        """What a member sends to prove its membership."""
         return hmac.digest(self.secret.encode(), b"token", "sha256").hex()
-
-    @property
-    def seal_key(self) -> bytes:
-        return hmac.digest(self.secret.encode(), b"seal", "sha256")
 
 
 def format_address(host: str, port: int) -> str:
@@ -51,5 +47,5 @@ def format_address(host: str, port: int) -> str:
 
 
 def token_digest(token: str) -> str:
-    """What the server stores, so that a copy of its folder holds no invite."""
+    """Hashes a token for the server to store, so that a copy of its folder holds no invite."""
     return hashlib.sha256(token.encode()).hexdigest()

@@ -5,30 +5,46 @@ member  Enrolment ▶      ◀ Welcome                       server
         Claims ▶         ◀ Grants    (Flower: train)
         Updates ▶        ◀ Receipt   (Flower: evaluate)
 
-A member's machines take numbered turns, and an update leaves only after its turn is granted. Two machines that start
-together therefore cannot both spend the same rows.
+Whatever a member sends for a model belongs to a turn, which has a random id. A claim names the turn that it follows,
+and is granted only if that is the member's last. So of two copies of one ledger, only one can go on sending.
 """
 
+import hashlib
+import secrets
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from sbfl_fed.federation.arrays import Lists
+from sbfl_fed.federation.arrays import LARGEST_SUM, Lists
 from sbfl_fed.project.settings import LARGEST_EPSILON, SMALLEST_EPSILON
 
-PROTOCOL = 1
+PROTOCOL = 2
 ENROL_PATH = "/v1/enrol"
 VISIT_HEADER = "fedrak-visit"
 LARGEST_BODY = 4 * 2**20
 LARGEST_COUNT = 2**40
+MOST_METRICS = 2000
+LONGEST_METRIC = 200
+TURNS_KEPT = 1000
 MEMBER_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
+NoisedCount = Annotated[int, Field(ge=1, le=10**9)]
+Epsilon = Annotated[float, Field(ge=SMALLEST_EPSILON, le=LARGEST_EPSILON)] | None  # None: no noise was added
 ModelName = Annotated[str, Field(pattern=r"^[a-z]{1,16}$")]
-Sealed = Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$", max_length=8192)]
+MetricName = Annotated[str, Field(min_length=1, max_length=LONGEST_METRIC)]
 Sentence = Annotated[str, Field(pattern=r"^[ -~]*$", max_length=400)]  # no control codes reach a terminal
 Time = Annotated[float, Field(ge=0, le=2**35)]
+
+
+def new_turn() -> str:
+    return secrets.token_hex(16)
+
+
+def numbered_turn(model: str, number: int) -> str:
+    """The id that ledgers and servers both give to a turn of format 1, which had only a number."""
+    return hashlib.sha256(f"{model} {number}".encode()).hexdigest()[:32]
 
 
 class Payload(BaseModel):
@@ -52,30 +68,21 @@ class Refusal(Payload):
 class TeamModel(Payload):
     version: Count
     weights: Lists
-    waiting_for: Count  # more members, before the next version
-
-
-class Turns(Payload):
-    """What all of this member's machines have claimed so far for one model."""
-
-    taken: Count = 0
-    last_at: Time = 0.0
-    sealed: Sealed = ""
-    records: Count = 0  # at least so many have been released, going by the noised counts
+    waiting_for: Count  # members whose updates the next version still needs
+    metrics: Annotated[list[MetricName], Field(max_length=MOST_METRICS)] = []  # as declared by `serve --metrics`
 
 
 class Offer(Payload):
     team: Id
     member: Annotated[str, Field(pattern=MEMBER_NAME)]
     models: dict[ModelName, TeamModel]
-    turns: dict[ModelName, Turns]
+    turns: dict[ModelName, Annotated[list[Id], Field(max_length=TURNS_KEPT)]]  # this member's latest, oldest first
 
 
 class Claim(Payload):
-    id: Id  # random
+    id: Id
     model: ModelName
-    turn: Count
-    sealed: Sealed
+    follows: Id | None  # None for a member's first turn
 
 
 class Claims(Payload):
@@ -90,13 +97,26 @@ class Update(Payload):
     claim: Id
     model: ModelName
     version: Count  # of the weights at which the gradients were taken
-    epsilon: Annotated[float, Field(ge=SMALLEST_EPSILON, le=LARGEST_EPSILON)] | None  # None: no noise was added
-    count: Annotated[int, Field(ge=1, le=10**9)]
+    epsilon: Epsilon
+    count: NoisedCount
     total: Lists
+
+
+class Gain(Payload):
+    """By how much a version beats the shipped weights on a member's held-back records, with noise."""
+
+    claim: Id
+    model: ModelName
+    version: Count
+    epsilon: Epsilon
+    count: NoisedCount
+    total: Annotated[float, Field(ge=-LARGEST_SUM, le=LARGEST_SUM)]
+    noise: Annotated[float, Field(ge=0, le=LARGEST_SUM)]  # the standard deviation of the noise in `total`
 
 
 class Updates(Payload):
     updates: Annotated[list[Update], Field(max_length=4)]
+    gains: Annotated[list[Gain], Field(max_length=4)] = []
 
 
 class Verdict(Payload):

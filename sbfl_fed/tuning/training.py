@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sbfl_fed.ranking.selection import select_features
-from sbfl_fed.ranking.signals import MUTANT_FAMILY, NAMES
-from sbfl_fed.ranking.signals import in_families as in_families
+from sbfl_fed.ranking.signals import MUTANT_FAMILY, NAMES, in_families
 from sbfl_fed.spectra.spectrum import Values
 from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fit_gradient

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sbfl_fed.federation.invites import Invite
 from sbfl_fed.federation.member.connection import PinnedTransport
+from sbfl_fed.federation.member.folder import ledger_path
 from sbfl_fed.federation.member.joining import join_once
 from sbfl_fed.federation.models.interface import Sources
 from sbfl_fed.project.state import State
@@ -39,7 +40,8 @@ def join_in_child(line, project, table, fatal_step):
     """Forking saves a second of imports each time. Returns whether the child was killed."""
     if (child := os.fork()) == 0:
         die_after(fatal_step)
-        join_once(Invite.parse(line), Sources(State(project), table), 4.2)
+        first = not ledger_path(State(project)).exists()
+        join_once(Invite.parse(line), Sources(State(project), table), 4.2, first=first)
         os._exit(0)
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     assert code in (0, -signal.SIGKILL)

@@ -17,8 +17,9 @@ from sbfl_fed.federation.flower.envelope import unwrap, wrap
 from sbfl_fed.federation.flower.node import Node
 from sbfl_fed.federation.member.connection import connect
 from sbfl_fed.federation.member.joining import join_once
-from sbfl_fed.federation.models.interface import Sources
-from sbfl_fed.federation.protocol import Claim, Claims, Goodbye, Grants, Offer, Receipt, Turns, Update, Updates
+from sbfl_fed.federation.models.defect import Rows
+from sbfl_fed.federation.models.interface import Sources, held_back
+from sbfl_fed.federation.protocol import Claim, Claims, Gain, Goodbye, Grants, Offer, Receipt, Update, Updates
 from sbfl_fed.federation.server import roster
 from sbfl_fed.federation.server.folder import ServerFolder
 from sbfl_fed.federation.server.store import Store
@@ -72,13 +73,16 @@ class Server:
             return http.get("/api/status").json()
 
     def updates(self, name):
-        return next(member["updates"] for member in self.status()["members"] if member["name"] == name)
+        """How many defect updates of this member were ever stored."""
+        return len(self._bodies(name))
 
     def waiting_updates(self, name):
+        return [json.loads(body) for body in self._bodies(name) if body]
+
+    def _bodies(self, name):
         with closing(Store(self.folder.database)) as store, store.transaction() as database:
-            return [
-                json.loads(body) for (body,) in database.execute("SELECT body FROM updates WHERE member = ?", (name,))
-            ]
+            query = "SELECT body FROM updates WHERE member = ? AND model = 'defect'"
+            return [body for (body,) in database.execute(query, (name,))]
 
     def stored_bytes(self):
         return b"".join(path.read_bytes() for path in self.folder.path.rglob("*") if path.is_file())
@@ -94,6 +98,11 @@ def write_table(path, seed, rows=400, metrics=METRICS, cause="cbo", prefix="modu
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("\n".join(lines) + "\n")
     return path
+
+
+def releasable(table):
+    """How many of the table's rows are not held back."""
+    return int((~held_back(Rows.of(table).marks)).sum())
 
 
 def keep_faults(project, numbers, tell=NAMES[0]):
@@ -118,7 +127,7 @@ def events(folder):
     return [json.loads(line) for line in (folder / "events").read_text().splitlines()]
 
 
-def send(invite, model="defect", again=None, **changes):
+def send(invite, model="defect", again=None, gain=None, **changes):
     """A visit by a member whose update is whatever the test says. Returns the update and the server's receipt."""
     with connect(invite) as http:
         node = Node(http)
@@ -130,12 +139,13 @@ def send(invite, model="defect", again=None, **changes):
         question = node.receive()
         offer = unwrap(question, Offer)
         key = again.claim if again else secrets.token_hex(16)
-        claim = Claim(id=key, model=model, turn=offer.turns.get(model, Turns()).taken, sealed="")
+        claim = Claim(id=key, model=model, follows=offer.turns.get(model, [None])[-1])
         question = answer(question, Claims(claims=[claim]))
         unwrap(question, Grants)
         total = {next(iter(offer.models[model].weights)): [secrets.randbelow(10**9) / 10**9]}
         fields = {"claim": key, "model": model, "version": offer.models[model].version, "epsilon": 4.2, "count": 20}
         update = again or Update.model_construct(**fields | {"total": total} | changes)
-        question = answer(question, Updates.model_construct(updates=[update]))
+        gains = [] if gain is None else [Gain(**fields, total=20 * gain, noise=0.1)]
+        question = answer(question, Updates.model_construct(updates=[update], gains=gains))
         node.send(Message(wrap(Goodbye()), reply_to=question), question)
         return update, unwrap(question, Receipt)

@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import pytest
 
@@ -28,7 +26,7 @@ def files(tmp_path):
 
 @pytest.fixture
 def rows(tmp_path):
-    return Rows.of(read_table(write_table(tmp_path / "t.csv", 0)), math.inf)
+    return Rows.of(read_table(write_table(tmp_path / "t.csv", 0)))
 
 
 def test_only_weights_that_are_no_worse_on_held_back_rows_are_adopted(files, rows):
@@ -49,7 +47,7 @@ def test_unchecked_weights_are_withdrawn_once_there_is_data_against_them(files, 
 
 
 def test_a_little_data_can_still_speak_against_the_team(files, rows):
-    few = Rows.of(rows.table.take(np.arange(16)), math.inf)
+    few = Rows.of(rows.table.take(np.arange(16)))
     assert "does worse on the little there is" in consider(files, BAD, few)
     assert not files.in_use.exists()
 

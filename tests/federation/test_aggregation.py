@@ -8,7 +8,7 @@ from sbfl_fed.federation.arrays import LARGEST_SUM, LARGEST_WEIGHT, flatten, fro
 from sbfl_fed.federation.protocol import Update
 
 WEIGHTS = from_lists({"a": [1.0], "b": [-2.0, 3.0]})
-DESCENT = Descent(100.0, 1, 1.0, lambda weights, gradient, version: flatten(weights, weights) - gradient, 1)
+DESCENT = Descent(100.0, 1, 1.0, lambda weights, gradient, version: flatten(weights, weights) - gradient)
 
 
 def update(total, count=1, version=5, epsilon=None):

@@ -29,8 +29,7 @@ def test_a_member_killed_at_any_step_is_counted_exactly_once(server, tmp_path):
     assert done.returncode == 0, done.stderr.decode()
     steps = int(done.stdout)
     assert steps > 15
-    updates = {member["name"]: member["updates"] for member in server.status()["members"]}
-    assert [updates[name] for name in names[:steps]] == [1] * steps
+    assert [server.updates(name) for name in names[:steps]] == [1] * steps
 
 
 def test_a_server_killed_at_any_stage_restarts_with_each_update_once(own_server, fedrak, tmp_path, monkeypatch):
@@ -38,7 +37,7 @@ def test_a_server_killed_at_any_stage_restarts_with_each_update_once(own_server,
     invites = {name: server.invite(name) for name in "abc"}
     tables = {name: write_table(tmp_path / f"{name}.csv", seed) for seed, name in enumerate(invites)}
     for name in "ab":
-        assert "sent one sum" in join(invites[name], tmp_path / name, tables[name])
+        assert "sent one sum" in join(invites[name], tmp_path / name, tables[name], first=True)
     second = fedrak("serve", "--state", server.folder.path, "--port", 0)
     assert (second.returncode, "another `fedrak serve`" in second.stderr) == (1, True)
     server.kill()
@@ -48,7 +47,7 @@ def test_a_server_killed_at_any_stage_restarts_with_each_update_once(own_server,
     for moment in ("granted", "uncommitted", "unacknowledged"):
         server.start(DIE_WHEN=moment)
         with pytest.raises(UnreachableError, match="nothing is lost or counted twice"):
-            join(invites["c"], tmp_path / "c", tables["c"])
+            join(invites["c"], tmp_path / "c", tables["c"], first=moment == "granted")
         server.kill()
         ledger = json.loads(ledger_path(State(tmp_path / "c")).read_text())
         releases.add(str(ledger["accounts"]["defect"]["pending"]["update"]))
@@ -56,8 +55,8 @@ def test_a_server_killed_at_any_stage_restarts_with_each_update_once(own_server,
 
     server.start()
     assert "team version 1" in join(invites["c"], tmp_path / "c", tables["c"])
-    status = server.status()
-    assert (status["version"], [member["updates"] for member in status["members"]]) == (1, [1, 1, 1])
+    assert server.status()["models"][1]["version"] == 1
+    assert [server.updates(name) for name in invites] == [1, 1, 1]
 
     # A member that visits every hour outlives its server, which stops cleanly when asked to.
     def an_hour_passes(seconds):

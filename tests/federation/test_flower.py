@@ -127,4 +127,4 @@ def test_a_members_clock_may_be_wrong(server, tmp_path, monkeypatch, hours):
     clock, now = time.time, flower_message.now
     monkeypatch.setattr(time, "time", lambda: clock() + 3600 * hours)
     monkeypatch.setattr(flower_message, "now", lambda: now() + timedelta(hours=hours))
-    assert "sent one sum" in join(server.invite(), tmp_path, write_table(tmp_path / "t.csv", 0, rows=60))
+    assert "sent one sum" in join(server.invite(), tmp_path, write_table(tmp_path / "t.csv", 0, rows=60), first=True)

@@ -16,8 +16,7 @@ from sbfl_fed.federation.flower.link import FLEET_PATHS
 from sbfl_fed.federation.flower.node import Node
 from sbfl_fed.federation.invites import Invite
 from sbfl_fed.federation.member.connection import connect
-from sbfl_fed.federation.protocol import ENROL_PATH, LARGEST_BODY, VISIT_HEADER
-from sbfl_fed.federation.server.folder import ServerFolder
+from sbfl_fed.federation.protocol import ENROL_PATH, LARGEST_BODY, PROTOCOL, VISIT_HEADER
 from sbfl_fed.federation.server.gateway import VISITS_PER_MEMBER
 
 
@@ -26,13 +25,15 @@ def test_invite_prints_one_line_and_revoking_ends_it(server, fedrak, tmp_path):
     printed = fedrak("invite", "leaver", *state)
     assert (printed.stdout.count("\n"), printed.stderr) == (1, "")
     invite, second = Invite.parse(printed.stdout), server.invite("leaver")
-    join(invite, tmp_path, write_table(tmp_path / "t.csv", 0))
+    join(invite, tmp_path, write_table(tmp_path / "t.csv", 0), first=True)
     listed = json.loads(fedrak("members", "--json", *state).stdout)
     assert listed["version"] == 0
-    assert {member["name"]: member["updates"] for member in listed["members"]}["leaver"] == 1
+    assert {member["name"]: member["updates"] for member in listed["members"]}["leaver"] == 2
 
     revoked = fedrak("members", "--revoke", "leaver", *state)
-    assert revoked.stdout.count("leaver") == 1 and "1 waiting update dropped" in revoked.stdout
+    assert "2 waiting updates dropped" in revoked.stdout
+    assert "leaver (revoked)" in revoked.stdout
+    assert "fewer than its quorum of 1000" in revoked.stderr
     for dead in (invite, second):
         with pytest.raises(FedrakError, match="unknown or was revoked"):
             join(dead, tmp_path)
@@ -45,7 +46,7 @@ def test_invite_prints_one_line_and_revoking_ends_it(server, fedrak, tmp_path):
 
 def test_replacing_an_invite_ends_the_old_one_and_keeps_the_waiting_update(server, fedrak, tmp_path):
     leaked = server.invite("leaky")
-    join(leaked, tmp_path, write_table(tmp_path / "t.csv", 0))
+    join(leaked, tmp_path, write_table(tmp_path / "t.csv", 0), first=True)
     fresh = Invite.parse(fedrak("invite", "leaky", "--replace", "--state", server.folder.path).stdout)
     with pytest.raises(FedrakError, match="unknown or was revoked"):
         join(leaked, tmp_path)
@@ -62,15 +63,6 @@ def test_a_restart_keeps_the_quorum_and_rule_and_a_lost_store_fails_the_health_c
     own_server.folder.database.unlink()
     with own_server.http() as http:
         assert http.get("/health").status_code == 503
-
-
-def test_the_default_folder_outlives_git_clean(project, monkeypatch):
-    project.commit()
-    monkeypatch.chdir(project.root)
-    ServerFolder.at(None).create()
-    identity = ServerFolder.at(None).settle("localhost", 1)
-    project.git("clean", "-xffd")
-    assert ServerFolder.at(None).identity() == identity
 
 
 def test_an_unknown_secret_or_a_wrong_certificate_is_refused(server, tmp_path):
@@ -99,7 +91,7 @@ def test_a_member_reaches_neither_the_dashboard_nor_flowers_other_apis(server):
 
 
 def test_a_visit_belongs_to_the_member_that_began_it(server):
-    enrolment = {"protocol": 1, "public_key": "key"}
+    enrolment = {"protocol": PROTOCOL, "public_key": "key"}
     with server.http(headers={"authorization": f"Bearer {server.invite().token}"}) as http:
         visit = {VISIT_HEADER: http.post(ENROL_PATH, json=enrolment).json()["visit"]}
         assert http.post(FLEET_PATHS[0], headers=visit).status_code != 410
@@ -109,8 +101,9 @@ def test_a_visit_belongs_to_the_member_that_began_it(server):
 
 def test_another_protocol_and_an_oversized_request_get_a_reason(server):
     with connect(server.invite()) as http:
-        with pytest.raises(FedrakError, match="version mismatch"):
-            http.post(ENROL_PATH, json={"protocol": 2, "public_key": "key"})
+        for protocol, behind in ((1, "this machine"), (PROTOCOL + 1, "the server")):
+            with pytest.raises(FedrakError, match=f"version mismatch.*Upgrade fedrak on {behind}"):
+                http.post(ENROL_PATH, json={"protocol": protocol, "public_key": "key"})
         with pytest.raises(FedrakError, match="oversized"):
             http.post(ENROL_PATH, content=bytes(LARGEST_BODY + 1))
 

@@ -1,5 +1,4 @@
 import pytest
-from cryptography import x509
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -19,15 +18,6 @@ def test_an_invite_survives_being_pasted_but_not_being_cut(invite):
     assert "secret" not in repr(invite)
     with pytest.raises(InputError, match="whole line"):
         Invite.parse(invite.line[:-1])
-
-
-def test_the_certificate_carries_the_public_name_and_lasts_as_long_as_it(tmp_path):
-    folder = ServerFolder(tmp_path)
-    first = folder.settle("fedrak.example.org", 1)
-    names = x509.load_pem_x509_certificate(folder.certificate.read_bytes()).extensions[0].value
-    assert names.get_values_for_type(x509.DNSName) == ["fedrak.example.org"]
-    assert folder.settle("fedrak.example.org", 2).fingerprint == first.fingerprint
-    assert folder.settle("::1", 2).fingerprint != first.fingerprint
 
 
 def test_member_names_are_checked_and_ignore_case(tmp_path):

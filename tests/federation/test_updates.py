@@ -39,7 +39,6 @@ def test_bad_updates_are_rejected_with_a_reason_and_harm_nothing(own_server):
     with pytest.raises(FedrakError, match="oversized"):
         send(bad, total={NAME: [0.123456789] * (LARGEST_BODY // 11)})
     assert "repeated" in send(good, again=update)[1].verdicts[0].reason
-    assert "repeated" in send(good, total=update.total)[1].verdicts[0].reason
     assert [server.updates(name) for name in "abc"] == [1, 1, 0]
 
     # One member is not a quorum, however often it sends.

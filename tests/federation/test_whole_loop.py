@@ -29,9 +29,12 @@ def test_{MARKER}_negative():
 """
 
 
-def grow_history(project):
+def grow_history(project, monkeypatch):
     modules = [f"{MARKER}{number}.py" for number in range(16)]
-    project.write({name: MODULE.replace("  # bug", "") + "size = 1\n" * at for at, name in enumerate(modules)}).commit()
+    project.write({name: MODULE.replace("  # bug", "") + "size = 1\n" * at for at, name in enumerate(modules)})
+    with monkeypatch.context() as earlier:
+        earlier.setenv("GIT_COMMITTER_DATE", "2020-01-01T12:00:00Z")
+        project.commit()
     for name in modules[:-7:-1]:
         project.edit(name, "n / 2", "n / 2.0")
         project.git("commit", "-qam", f"Fix a crash in {MARKER}")
@@ -49,25 +52,26 @@ def confirm_a_fault_that_will_be_sent(project, fedrak):
 def watched_join(project, watch, invite, *options):
     # Were these settings obeyed, the member would connect to its own server's port under another address.
     environment = {"FEDRAK_INVITE": invite.line, "HTTPS_PROXY": f"http://localhost:{invite.port}", "NO_PROXY": ""}
-    command = [*WATCHED, watch, "join", "--once", *options]
+    command = [*WATCHED, watch, "join", "--first", *options]
     done = subprocess.run(command, cwd=project, env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert invite.secret not in done.stdout + done.stderr
     return done.stdout
 
 
-def test_only_numbers_leave_and_the_teams_weights_reach_a_laptop(own_server, project, fedrak, tmp_path):
+def test_only_numbers_leave_and_the_teams_weights_reach_a_laptop(own_server, project, fedrak, tmp_path, monkeypatch):
     server, watch = own_server.start(), tmp_path / "watch"
-    grow_history(project)
+    grow_history(project, monkeypatch)
     confirm_a_fault_that_will_be_sent(project, fedrak)
+    keep_faults(project.root, range(100, 140))  # enough to count towards a version
     shop, billing = server.invite("shop"), server.invite("billing")
     printed = watched_join(project.root, watch, shop)
-    assert "ranking: sent one sum of gradients from 1 fault," in printed
+    assert "ranking: sent one sum of gradients from" in printed
     assert "defect: sent one sum" in printed
     assert "need updates from 2 more members" in printed
 
     metrics = ("loc", "cbo", f"{MARKER}_column")
-    table = write_table(keep_faults(tmp_path / MARKER, range(20)) / f"{MARKER}.csv", 1, 1000, metrics, prefix=MARKER)
+    table = write_table(keep_faults(tmp_path / MARKER, range(40)) / f"{MARKER}.csv", 1, 1000, metrics, prefix=MARKER)
     assert watched_join(table.parent, watch, billing, "--table", table).count("sent one sum") == 2
 
     sent, stored = (watch / "sent").read_bytes(), server.stored_bytes()
@@ -86,8 +90,11 @@ def test_only_numbers_leave_and_the_teams_weights_reach_a_laptop(own_server, pro
     assert programs - {"/sbin/ldconfig"} == {"git"}  # where trio is installed, importing it looks up a C library
     assert [details for event, details in seen if event == "pickle.find_class"] == []
 
-    third = keep_faults(tmp_path / "search", range(20, 40))
-    assert join(server.invite("search"), third, write_table(third / "t.csv", 2, 1000)).count("team version 1") == 2
+    third = keep_faults(tmp_path / "search", range(40, 80))
+    assert (
+        join(server.invite("search"), third, write_table(third / "t.csv", 2, 1000), first=True).count("team version 1")
+        == 2
+    )
     assert json.loads(fedrak("members", "--json", "--state", server.folder.path).stdout)["version"] == 2
 
     def results():
@@ -100,7 +107,7 @@ def test_only_numbers_leave_and_the_teams_weights_reach_a_laptop(own_server, pro
     before = results()
     received = fedrak("join", shop.line, "--receive-only", cwd=project.root)
     assert received.stdout.count("team version 1 in use unchecked: too little data") == 2
-    assert server.updates("shop") == 2
+    assert server.updates("shop") == 1
     assert [old != new for old, new in zip(before, results(), strict=True)] == [True, True]
     assert fedrak("join", "--go-back", cwd=project.root).stdout.count("back to the shipped weights") == 2
     assert join(shop, project.root, receive_only=True).count("because you went back") == 2

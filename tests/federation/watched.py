@@ -38,8 +38,11 @@ def die_in_server(moment):
     original = getattr(Team, method)
 
     def fatal(*arguments):
-        original(*arguments)
-        os.kill(os.getpid(), signal.SIGKILL)
+        result = original(*arguments)
+        subject = arguments[-1]  # a claim, an update, or the name of a model
+        if getattr(subject, "model", subject) == "defect":
+            os.kill(os.getpid(), signal.SIGKILL)
+        return result
 
     setattr(Team, method, fatal)
     Team.catch_up = lambda self: None

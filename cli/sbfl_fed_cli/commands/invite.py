@@ -20,9 +20,5 @@ def invite(
     with open_roster(folder) as store:
         created, had_one = invite_member(store, folder.identity(), name, replace=replace)
     if had_one:
-        typer.echo(
-            f"note: {name} has an earlier invite, which stays valid without --replace. Put the same one on all of its "
-            "machines, so that they can tell each other which faults are spent.",
-            err=True,
-        )
+        typer.echo(f"note: {name} has an earlier invite, which stays valid without --replace.", err=True)
     typer.echo(created.line)

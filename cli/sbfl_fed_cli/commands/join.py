@@ -1,3 +1,4 @@
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +7,11 @@ import typer
 from sbfl_fed.errors import InputError
 from sbfl_fed_cli.extras import needs_extra
 from sbfl_fed_cli.progress import progress_bar
+
+
+class RecordKind(StrEnum):
+    ROWS = "rows"
+    FAULTS = "faults"
 
 
 def join(
@@ -20,6 +26,14 @@ def join(
     once: Annotated[
         bool, typer.Option("--once", help="Exchange weights once and exit, instead of every hour.")
     ] = False,
+    first: Annotated[
+        bool,
+        typer.Option("--first", help="This codebase has never sent anything: send its present records, and exit."),
+    ] = False,
+    take_over: Annotated[
+        list[RecordKind] | None,
+        typer.Option(help="Make this machine the one that sends later rows, or faults, and exit. Pull first."),
+    ] = None,
     receive_only: Annotated[bool, typer.Option("--receive-only", help="Fetch the team's weights and exit.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would leave, and contact nobody.")] = False,
     epsilon: Annotated[
@@ -32,27 +46,45 @@ def join(
 ) -> None:
     """Train on this project's faults and history, and exchange weights with the team."""
     import json
+    import sys
 
+    modes = {"--first": first, "--take-over": take_over, "--receive-only": receive_only, "--go-back": go_back}
+    given = [flag for flag, is_given in modes.items() if is_given]
+    if len(given) > 1:
+        raise InputError(f"{given[0]} and {given[1]} cannot go together. Leave one of them out.")
+    if go_back and dry_run:
+        raise InputError("--go-back sends nothing, so it has no --dry-run. Leave one of them out.")
     with needs_extra("federate"):
         from sbfl_fed.federation.invites import Invite
         from sbfl_fed.federation.member import joining
-        from sbfl_fed.federation.member.choices import choose
+        from sbfl_fed.federation.member.folder import choose
+        from sbfl_fed.federation.models import MODELS
         from sbfl_fed.federation.models.interface import Sources
         from sbfl_fed.project.roots import state_around
 
     state = state_around(Path.cwd())
-    if go_back and dry_run:
-        raise InputError("--go-back sends nothing, so it has no --dry-run. Leave one of them out.")
     if go_back:
         typer.echo("\n".join(joining.go_back(state)))
         return
     epsilon, table, label = choose(state, epsilon, table, label, sending=not receive_only)
     sources = Sources(state, table, label, lambda line: typer.echo(line, err=dry_run), progress_bar)
+    taken = [name for name, model in MODELS.items() if f"{model.noun}s" in (take_over or ())]
+    at_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+    confirm = typer.confirm if at_terminal and not given else None
     if dry_run:
-        typer.echo(json.dumps(joining.preview(sources, epsilon, receive_only=receive_only), indent=1))
+        payload = joining.preview(sources, epsilon, receive_only=receive_only, first=first, take_over=taken)
+        typer.echo(json.dumps(payload, indent=1))
     elif not invite:
         raise InputError("no invite was given. Set FEDRAK_INVITE to the line that `fedrak invite` printed.")
-    elif once or receive_only:
-        joining.join_once(Invite.parse(invite), sources, epsilon, receive_only=receive_only)
+    elif once or given:
+        joining.join_once(
+            Invite.parse(invite),
+            sources,
+            epsilon,
+            receive_only=receive_only,
+            first=first,
+            take_over=taken,
+            confirm=confirm,
+        )
     else:
-        joining.join_hourly(Invite.parse(invite), sources, epsilon)
+        joining.join_hourly(Invite.parse(invite), sources, epsilon, confirm)

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -25,6 +26,12 @@ def serve(
             metavar="NAME", help="robust, mean, median, paper-13 or paper-21. Default: as last time, or else robust."
         ),
     ] = None,
+    metrics: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="TABLE", help="Learn weights for the metrics in this table's header. Default: as last time."
+        ),
+    ] = None,
 ) -> None:
     """Run the team server, which combines its members' weights."""
     import logging
@@ -33,10 +40,9 @@ def serve(
 
     with needs_extra("federate"):
         from sbfl_fed.federation.server import serving
-        from sbfl_fed.federation.server.folder import ServerFolder
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     serving.log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a supervisor's stop is no failure
     with suppress(KeyboardInterrupt):
-        serving.serve(ServerFolder.at(state), host, port, public_name, quorum, rule)
+        serving.serve(state, host, port, public_name, quorum, rule, metrics)

@@ -46,13 +46,13 @@ class WeightFiles:
         return digest(self.in_use) in read_document(self._adopted, FORMAT).get("digests", ())
 
     def own(self) -> Path | None:
-        """None stands for the shipped weights."""
+        """The project's own weights. None stands for the shipped ones."""
         if not self.from_team():
             return self.current()
         return self._kept if self._kept.exists() else None
 
     def adopt(self, candidate: Path) -> None:
-        """Ordered so that a kill at any point leaves the project's own weights recoverable."""
+        """Puts the candidate in use, in such an order that after a kill the project's own weights can come back."""
         digests = [digest(candidate)]
         if self.from_team():
             digests.append(digest(self.in_use))
@@ -79,28 +79,30 @@ def consider(files: WeightFiles, weights: Named, records: Records | None) -> str
     """Adopts the team's weights unless this project's own data speak against them. Returns what happened, and why."""
     with TemporaryDirectory() as folder:
         candidate = Path(folder) / files.in_use.name
-        files.model.write(records.personalise(weights, ~held_back(records.marks)) if records else weights, candidate)
+        if records:
+            weights = records.personalise(weights, ~held_back(records.marks))
+        files.model.write(weights, candidate)
         if records and records.suffice(held_back(records.marks)):
             return judge(files, candidate, records)
         return judge_on_too_little(files, candidate, records)
 
 
 def judge(files: WeightFiles, candidate: Path, records: Records) -> str:
+    """Adopts the candidate if on held-back records it is no worse than the weights in use or the project's own."""
     held = held_back(records.marks)
     team, current, own = (records.quality(path, held) for path in (candidate, files.current(), files.own()))
     judges = plural(int(held.sum()), f"held-back {files.model.noun}")
-    if team >= max(current, own):
+    best = max(current, own)
+    if team >= best:
         files.adopt(candidate)
-        return f"in use ({files.model.measure} {team:.3f} against {own:.3f} on {judges})"
+        return f"in use ({files.model.measure} {team:.3f} against {own:.3f} on {judges}, a gain of {team - own:.3f})"
     if own > current:
         files.go_back()
-    return (
-        f"not adopted: it is worse here ({files.model.measure} {team:.3f} against {max(current, own):.3f} on {judges})"
-    )
+    return f"not adopted: it is worse here ({files.model.measure} {team:.3f} against {best:.3f} on {judges})"
 
 
 def judge_on_too_little(files: WeightFiles, candidate: Path, records: Records | None) -> str:
-    """A laptop with no data of its own still gets the team's weights, but they never displace tuned ones unchecked."""
+    """Adopts the candidate unchecked, unless the project has tuned weights or its few records speak against it."""
     too_little = "too little data here to tell whether it is better"
     if files.own():
         return f"not adopted: {too_little}, so this project keeps the weights it has"

@@ -1,46 +1,42 @@
-"""Visits the server until a member's exchange is complete."""
+"""Carries a member's exchange over Flower, and visits again until it is complete."""
 
 import time
 from contextlib import suppress
 
 import httpx
+from flwr.app import Context, Message
+from flwr.clientapp import ClientApp
 
 from sbfl_fed.errors import FedrakError
-from sbfl_fed.federation.flower.envelope import MalformedMessageError
+from sbfl_fed.federation.flower.envelope import MalformedMessageError, unwrap, wrap
 from sbfl_fed.federation.flower.node import Node
 from sbfl_fed.federation.invites import Invite
-from sbfl_fed.federation.member.client_app import Exchange, build_client_app
 from sbfl_fed.federation.member.connection import UnreachableError
-from sbfl_fed.federation.member.folder import ledger_path
-from sbfl_fed.federation.models.interface import Records, Sources
-from sbfl_fed.federation.privacy.ledger import Ledger
-from sbfl_fed.federation.protocol import Receipt
+from sbfl_fed.federation.member.exchange import Exchange
+from sbfl_fed.federation.protocol import Grants, Offer, Receipt
 
-VISITS = 5  # at most, to get past lost connections and lost turns
+VISITS = 5  # at most, to get past lost connections
 MESSAGES = 3  # in one visit
 
 
-def exchange_with(
-    http: httpx.Client, invite: Invite, sources: Sources, records: dict[str, Records | None], epsilon: float
-) -> tuple[str, Receipt, list[str]]:
-    rejections: list[str] = []
+def complete(http: httpx.Client, invite: Invite, exchange: Exchange) -> Receipt:
+    """Visits until nothing is left to send, and returns the last receipt."""
     for attempt in range(1, VISITS + 1):
-        exchange = Exchange(Ledger.load(ledger_path(sources.state)), invite.seal_key, records, epsilon, sources.say)
         try:
             receipt = visit(http, exchange)
         except httpx.TransportError as error:
             if attempt == VISITS:
                 raise UnreachableError(invite, error) from error
-            sources.say("the connection broke; trying again")
+            exchange.say("the connection broke; trying again")
             time.sleep(attempt)
             continue
-        rejections += exchange.rejections
         if not exchange.unfinished:
             break
-    return exchange.team, receipt, rejections
+    return receipt
 
 
 def visit(http: httpx.Client, exchange: Exchange) -> Receipt:
+    exchange.begin_visit()
     app = build_client_app(exchange)
     try:
         node = Node(http)
@@ -62,3 +58,21 @@ def visit(http: httpx.Client, exchange: Exchange) -> Receipt:
         raise FedrakError(
             "the server sent a message that this fedrak cannot read. Use the same fedrak on both."
         ) from error
+
+
+def build_client_app(exchange: Exchange) -> ClientApp:
+    app = ClientApp()
+
+    @app.query()
+    def claim(message: Message, context: Context) -> Message:
+        return Message(wrap(exchange.claim(unwrap(message, Offer))), reply_to=message)
+
+    @app.train()
+    def send(message: Message, context: Context) -> Message:
+        return Message(wrap(exchange.send(unwrap(message, Grants))), reply_to=message)
+
+    @app.evaluate()
+    def settle(message: Message, context: Context) -> Message:
+        return Message(wrap(exchange.settle(unwrap(message, Receipt))), reply_to=message)
+
+    return app

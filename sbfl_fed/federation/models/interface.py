@@ -7,70 +7,72 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.federation.aggregation import Descent
 from sbfl_fed.federation.arrays import LARGEST_WEIGHT, Lists, Named, find_flaw, from_lists
-from sbfl_fed.federation.privacy.ledger import Marks
+from sbfl_fed.federation.privacy.ledger import Chosen, Identities, Marks
+from sbfl_fed.federation.privacy.releases import Release
 from sbfl_fed.progress import Progress, unreported
 from sbfl_fed.project.state import State
 
-Chosen = NDArray[np.bool_]
-
-HELD_BACK = 4  # one record in this many never leaves, and judges the team's weights instead
+HELD_BACK = 4  # one record in this many takes no part in any update, and judges the team's weights instead
 
 
 class Records(Protocol):
-    """A codebase's faults or table rows, each with a mark of its own."""
+    """A codebase's faults or table rows. No record's content depends on which others there are."""
 
     @property
-    def marks(self) -> Marks: ...
+    def identities(self) -> Identities: ...
 
     @property
-    def identities(self) -> Marks:
-        """Rows of marks by which each record would be known again. The first is `marks`."""
+    def marks(self) -> Marks:
+        """One for each record, all different."""
 
-    @property
-    def as_of(self) -> float:
-        """The time up to which these records are known to be complete."""
+    def for_team(self, metrics: list[str]) -> "Records | None":
+        """These records as a team that declared `metrics` uses them, or None if it cannot."""
 
-    def release(self, weights: Named, chosen: Chosen, epsilon: float) -> tuple[Named, int]:
-        """The noised sum of gradients at `weights`, and its count. It has no name that the shipped model lacks."""
+    def release(self, weights: Named, chosen: Chosen, epsilon: float, count: int | None = None) -> tuple[Named, int]:
+        """The noised sum of gradients at `weights`, and its count. It has no name that `weights` lacks."""
 
-    def personalise(self, weights: Named, chosen: Chosen) -> Named: ...
+    def release_gain(self, weights: Named, chosen: Chosen, epsilon: float, count: int | None = None) -> Release:
+        """The noised sum of what `weights` gain over the shipped ones."""
+
+    def personalise(self, weights: Named, chosen: Chosen) -> Named:
+        """The weights after fitting them to the chosen records."""
 
     def suffice(self, chosen: Chosen) -> bool:
-        """Whether these are enough to tell two sets of weights apart."""
+        """Whether the chosen records are enough to tell two sets of weights apart."""
 
     def quality(self, path: Path | None, chosen: Chosen) -> float:
-        """Of the weights in `path`, or of the shipped ones. Higher is better; NaN if the records cannot say."""
+        """Scores the weights in `path`, or the shipped ones. Higher is better; NaN if the records cannot say."""
 
 
 def held_back(marks: Marks) -> Chosen:
-    """Decided by each record's own mark, so that every machine agrees and no record affects another."""
+    """Which records are held back. Each one's own mark decides, so every machine agrees and none affects another."""
     return np.asarray(marks % np.uint64(HELD_BACK) == 0)
 
 
 @dataclass(frozen=True)
 class Sources:
-    """Where a member's records come from."""
+    """Where a member's records come from, and where news of reading them goes."""
 
     state: State
     table: Path | None = None
     label: str | None = None
     say: Callable[[str], None] = lambda line: None
     progress: Callable[[str], AbstractContextManager[Progress]] = lambda stage: nullcontext(unreported)
+    write_cache: bool = True  # of the repository's history
 
 
 @dataclass(frozen=True)
 class FederatedModel:
     name: str
     noun: str  # for one record
+    describe: Callable[[int], str]  # what an update with this count holds, in words
     measure: str  # what `Records.quality` returns
-    fewest: int  # new records that are worth a release
-    # Whether marks may be left, sealed, with the server. A row's mark could be guessed from its path; a fault's cannot.
-    shares_marks: bool
+    batch: int  # about so many new records make a release, after the first
+    gain_sensitivity: float  # the most that one record moves the sum in `Records.release_gain`
     descent: Descent
     start: Callable[[], Named]
     gather: Callable[[Sources], Records | None]
@@ -79,7 +81,7 @@ class FederatedModel:
     is_modest: Callable[[Path], bool]  # whether these weights may be used where there is no data to check them
 
     def align(self, offered: Lists) -> Named:
-        """The team's weights by name. Those that this fedrak lacks are dropped; those the server lacks stay shipped."""
+        """Matches the team's weights to this model's by name. Unknown ones are dropped, and missing ones shipped."""
         start = self.start()
         known = from_lists({name: values for name, values in offered.items() if name in start})
         if flaw := find_flaw(known, start, LARGEST_WEIGHT):

@@ -10,44 +10,45 @@ from pathlib import Path
 import numpy as np
 
 from sbfl_fed.federation.aggregation import Descent, slowing
-from sbfl_fed.federation.arrays import Named, flatten
-from sbfl_fed.federation.models.interface import Chosen, FederatedModel, Records, Sources
-from sbfl_fed.federation.privacy.laplace import Floats
-from sbfl_fed.federation.privacy.ledger import Marks, mark_records
-from sbfl_fed.federation.privacy.releases import release_records
-from sbfl_fed.ranking.signals import FAMILIES, NAMES
+from sbfl_fed.federation.arrays import Floats, Named, flatten
+from sbfl_fed.federation.models.interface import FederatedModel, Records, Sources
+from sbfl_fed.federation.privacy.ledger import Chosen, Identities, Marks, mark_records
+from sbfl_fed.federation.privacy.releases import Release, release_records, split_budget
+from sbfl_fed.ranking.signals import FAMILIES, MUTANT_FAMILY, NAMES, in_families
 from sbfl_fed.ranking.weights import MAX_WEIGHT, SHIPPED, load_weights, save_weights
 from sbfl_fed.tuning.faults import Fault
 from sbfl_fed.tuning.gradient import fault_gradients
 from sbfl_fed.tuning.quality import reciprocal_ranks
 from sbfl_fed.tuning.search import personalise
-from sbfl_fed.tuning.store import load_faults
-from sbfl_fed.tuning.training import in_families
+from sbfl_fed.tuning.store import read_fault, stored_faults
 
 CLIP = 1.0
 SIGNAL = 0.15
 FAMILY_RATE, SIGNAL_RATE = 4.0, 2.0
 HALF_SPEED = 5.0  # the squared length of the weights at which steps are halved
 JUDGING_FAULTS = 5
+BATCH = 16
+GAIN_CLIP = 0.5  # of one fault's difference in reciprocal rank
 
 # Noise drowns a few faults' gradient if it is spread over every signal. So the team's model has one more weight for
 # each family of signals, which moves the whole family, and a noised release speaks of those weights alone.
 FAMILY_ROWS = {
     f"family:{family}": in_families(family) / math.sqrt(len(signals))
     for family, signals in FAMILIES.items()
-    if family != "probes"  # these are weighed only in runs that were probed, by weights that stay as shipped
+    if family != MUTANT_FAMILY  # these are weighed only in runs with mutants, by weights that stay as shipped
 }
 SIGNAL_ROWS = {
-    name: row for name, row in zip(NAMES, np.eye(len(NAMES)), strict=True) if not row @ in_families("probes")
+    name: row for name, row in zip(NAMES, np.eye(len(NAMES)), strict=True) if not row @ in_families(MUTANT_FAMILY)
 }
 
 
 def named(vector: Floats) -> Named:
-    """The team's model for these signal weights."""
+    """Builds the team's model from a vector of signal weights."""
     return dict(zip(NAMES, vector[:, None], strict=True)) | {name: np.zeros(1) for name in FAMILY_ROWS}
 
 
 def signal_weights(weights: Named) -> Floats:
+    """Each signal's weight, with its share of its family's."""
     vector: Floats = np.concatenate([weights[name] for name in NAMES])
     for name, row in FAMILY_ROWS.items():
         vector += weights[name] * row
@@ -59,7 +60,7 @@ def start() -> Named:
 
 
 def step(weights: Named, gradient: Floats, version: int) -> Floats:
-    """Weights that are already trained, as the shipped ones are, have less to gain from a noisy step."""
+    """Descends along the gradient, and less far the more trained the weights already are."""
     speed = slowing(version) / (1 + np.sum(signal_weights(weights) ** 2) / HALF_SPEED)
     rates = np.array([FAMILY_RATE if name in FAMILY_ROWS else SIGNAL_RATE for name in weights])
     return np.asarray(flatten(weights, weights) - speed * rates * gradient)
@@ -68,22 +69,30 @@ def step(weights: Named, gradient: Floats, version: int) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Faults:
     faults: Sequence[Fault]
-    as_of: float = math.inf
 
     @cached_property
     def marks(self) -> Marks:
         return mark_records(fault.id.encode() for fault in self.faults)
 
     @property
-    def identities(self) -> Marks:
-        return self.marks[None]
+    def identities(self) -> Identities:
+        return Identities.by_name(self.marks)
 
-    def release(self, weights: Named, chosen: Chosen, epsilon: float) -> tuple[Named, int]:
+    def for_team(self, metrics: list[str]) -> "Faults":
+        return self
+
+    def release(self, weights: Named, chosen: Chosen, epsilon: float, count: int | None = None) -> tuple[Named, int]:
         rows = FAMILY_ROWS if math.isfinite(epsilon) else SIGNAL_ROWS
         vector = signal_weights(weights)
-        gradients = np.array([fault_gradients([fault], vector)[0] for fault in compress(self.faults, chosen)])
-        release = release_records(gradients @ np.array(list(rows.values())).T, CLIP, epsilon)
+        gradients = [fault_gradients([fault], vector)[0] for fault in compress(self.faults, chosen)]
+        by_name = np.reshape(gradients, (-1, len(NAMES))) @ np.array(list(rows.values())).T
+        release = release_records(by_name, CLIP, split_budget(len(gradients), epsilon, count))
         return dict(zip(rows, release.total[:, None], strict=True)), release.count
+
+    def release_gain(self, weights: Named, chosen: Chosen, epsilon: float, count: int | None = None) -> Release:
+        team, shipped = signal_weights(weights), signal_weights(start())
+        gains = [reciprocal_ranks([f], team) - reciprocal_ranks([f], shipped) for f in compress(self.faults, chosen)]
+        return release_records(np.reshape(gains, (-1, 1)), GAIN_CLIP, split_budget(len(gains), epsilon, count))
 
     def personalise(self, weights: Named, chosen: Chosen) -> Named:
         faults = list(compress(self.faults, chosen))
@@ -93,15 +102,16 @@ class Faults:
         return bool(chosen.sum() >= JUDGING_FAULTS)
 
     def quality(self, path: Path | None, chosen: Chosen) -> float:
+        if not chosen.any():
+            return math.nan
         vector = load_weights(path or SHIPPED).vector(NAMES)
         return float(reciprocal_ranks(list(compress(self.faults, chosen)), vector).mean())
 
 
-def gather(sources: Sources) -> Records | None:
-    distinct = {fault.id: fault for fault in load_faults(sources.state)}
-    if not distinct:
-        sources.say("ranking: no known faults yet (`pytest --fedrak` learns them from small fixes)")
-    return Faults(list(distinct.values())) if distinct else None
+def gather(sources: Sources) -> Records:
+    """Reads every stored fault. Having none is no reason to act differently, or the server could tell."""
+    distinct = {fault.id: fault for fault in map(read_fault, stored_faults(sources.state))}
+    return Faults(list(distinct.values()))
 
 
 def write(weights: Named, path: Path) -> None:
@@ -111,10 +121,11 @@ def write(weights: Named, path: Path) -> None:
 RANKING = FederatedModel(
     name="ranking",
     noun="fault",
+    describe=lambda count: "one sum of gradients",
     measure="mean reciprocal rank",
-    fewest=1,
-    shares_marks=True,
-    descent=Descent(CLIP, 1, SIGNAL, step, records_per_count=1),
+    batch=BATCH,
+    gain_sensitivity=GAIN_CLIP,
+    descent=Descent(CLIP, 1, SIGNAL, step),
     start=start,
     gather=gather,
     path=lambda state: state.ranking_weights,

@@ -13,7 +13,8 @@ from opendp.measurements import make_laplace
 from opendp.metrics import l1_distance
 from opendp.mod import enable_features
 
-Floats = NDArray[np.float64]
+from sbfl_fed.federation.arrays import Floats
+
 Integers = NDArray[np.int64]
 
 GRID = 2**20  # units in one clipping bound
@@ -51,5 +52,5 @@ def noised_sum(gradients: Floats, clip: float, epsilon: float, *, sensitivity: i
 
 
 def noised_count(count: int, epsilon: float) -> int:
-    """How many records there are is private too. At least 1."""
-    return max(1, int(add_noise(np.array([count], dtype=np.int64), 1, epsilon)[0]))
+    """The count plus noise of scale 1 / ε. It may be negative."""
+    return int(add_noise(np.array([count], dtype=np.int64), 1, epsilon)[0])

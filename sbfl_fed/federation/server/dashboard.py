@@ -1,20 +1,25 @@
 """The read-only dashboard and status API, behind one password."""
 
 import base64
+import logging
 import secrets
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from sbfl_fed.federation.server.roster import count_aggregations, format_time, list_members
-from sbfl_fed.federation.server.team import Team
+from sbfl_fed.errors import InputError
+from sbfl_fed.federation.models import MODELS
+from sbfl_fed.federation.server.folder import Rules, ServerFolder
+from sbfl_fed.federation.server.status import format_time, team_status
+from sbfl_fed.federation.server.store import Store
 from sbfl_fed.reports.templates import fill_template
+from sbfl_fed.wording import plural
 
-VERSIONS_SHOWN = 200
+log = logging.getLogger("fedrak.server")
+
 HEADERS = {
     "cache-control": "no-store",
     "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
@@ -24,58 +29,44 @@ HEADERS = {
 
 @dataclass(frozen=True)
 class Dashboard:
-    team: Team
-    password: str
+    folder: ServerFolder
+    store: Store
+    rules: Rules
 
     def routes(self) -> list[Route]:
         return [Route("/", self.page), Route("/api/status", self.api), Route("/health", self.health)]
 
     def page(self, request: Request) -> Response:
         self._admit(request)
-        page = fill_template(__package__, "dashboard.html", time=format_time, **self.status())
+        status = team_status(self.store, self.rules)
+        page = fill_template(__package__, "dashboard.html", time=format_time, plural=plural, about=MODELS, **status)
         return HTMLResponse(page, headers=HEADERS)
 
     def api(self, request: Request) -> Response:
         self._admit(request)
-        return JSONResponse(self.status(), headers=HEADERS)
+        return JSONResponse(team_status(self.store, self.rules), headers=HEADERS)
 
     def health(self, request: Request) -> Response:
-        """Needs no password, so it tells only that the store answers."""
-        count_aggregations(self.team.store)
+        """Tells that the store answers, and nothing else, since it needs no password."""
+        with self.store.transaction() as database:
+            database.execute("SELECT id FROM team")
         return JSONResponse({"status": "ok"}, headers=HEADERS)
 
-    def status(self) -> dict[str, Any]:
-        models = [
-            {"name": name, "version": model.version, "waiting_for": model.waiting_for, "history": self._history(name)}
-            for name, model in self.team.models().items()
-        ]
-        return {
-            "format": 1,
-            "version": count_aggregations(self.team.store),
-            "quorum": self.team.quorum,
-            "rule": self.team.rule,
-            "members": [asdict(member) for member in list_members(self.team.store)],
-            "models": models,
-        }
-
-    def _history(self, model: str) -> list[dict[str, Any]]:
-        with self.team.store.transaction() as database:
-            rows = database.execute(
-                """SELECT version, at, rule, members, gradient, movement FROM versions
-                   WHERE model = ? ORDER BY version DESC LIMIT ?""",
-                (model, VERSIONS_SHOWN),
-            )
-            return [dict(row) for row in rows][::-1]
-
     def _admit(self, request: Request) -> None:
-        if not secrets.compare_digest(offered_password(request), self.password.encode()):
+        """Checks the password against its file, which is read each time so that a change needs no restart."""
+        try:
+            password = self.folder.password()
+        except InputError as error:
+            log.error("%s", error)
+            raise HTTPException(503, "the dashboard's password cannot be used. The server's log says why.") from error
+        if not secrets.compare_digest(offered_password(request), password.encode()):
             raise HTTPException(
                 401, "this needs the dashboard password.", {"www-authenticate": 'Basic realm="FEDRak dashboard"'}
             )
 
 
 def offered_password(request: Request) -> bytes:
-    """Browsers send it as Basic, with any user name, and scripts as Bearer."""
+    """The password in a request. Browsers send it as Basic, with any user name, and scripts as Bearer."""
     scheme, _, value = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "basic":
         return value.encode()

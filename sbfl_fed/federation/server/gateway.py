@@ -1,4 +1,4 @@
-"""The door for members: checks the invite and the size of every request, then lets Flower's Fleet API answer."""
+"""The gateway for members: checks the invite and the size of every request, then lets Flower's Fleet API answer."""
 
 import logging
 import secrets
@@ -45,7 +45,11 @@ class Gateway:
         except ValidationError:
             enrolment = None
         if enrolment is None or enrolment.protocol != PROTOCOL:
-            raise HTTPException(400, f"version mismatch: it speaks protocol {PROTOCOL}. Use the same fedrak on both.")
+            behind = "the server" if enrolment and enrolment.protocol > PROTOCOL else "this machine"
+            raise HTTPException(
+                400,
+                f"version mismatch: it speaks protocol {PROTOCOL}, so nothing was sent. Upgrade fedrak on {behind}.",
+            )
         # The oldest visits make room, because they are what killed machines leave behind.
         own = [key for key, visit in list(self._visits.items()) if visit.member == member]
         for key in own[: 1 - VISITS_PER_MEMBER]:

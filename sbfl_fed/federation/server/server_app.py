@@ -7,7 +7,7 @@ from flwr.serverapp import Grid, ServerApp
 from pydantic import ValidationError
 
 from sbfl_fed.federation.flower.envelope import MalformedMessageError, P, unwrap, wrap
-from sbfl_fed.federation.protocol import Claim, Claims, Goodbye, Grants, Payload, Receipt, Update, Updates
+from sbfl_fed.federation.protocol import Claim, Claims, Gain, Goodbye, Grants, Payload, Receipt, Update, Updates
 from sbfl_fed.federation.server.team import Team
 
 log = logging.getLogger("fedrak.server")
@@ -37,11 +37,11 @@ def build_server_app(team: Team) -> ServerApp:
             try:
                 claims = ask(MessageType.QUERY, team.offer(member), Claims).claims
                 grants = Grants(granted=[claim.id for claim in claims if team.grant(member, claim)])
-                updates = ask(MessageType.TRAIN, grants, Updates).updates if claims else []
+                sent = ask(MessageType.TRAIN, grants, Updates) if claims else Updates(updates=[])
             except (ValidationError, MalformedMessageError) as error:
                 log.warning("rejected a message from %s: %s", member, describe(error))
                 return Receipt(models={}, error=describe(error))
-            verdicts = [team.accept(member, update) for update in updates]
+            verdicts = team.receive(member, sent)
             return Receipt(verdicts=verdicts, models=team.models())
 
         try:
@@ -57,6 +57,6 @@ def describe(error: ValidationError | MalformedMessageError) -> str:
     if isinstance(error, MalformedMessageError):
         return str(error)
     first = error.errors()[0]
-    known = {*Claims.model_fields, *Updates.model_fields, *Claim.model_fields, *Update.model_fields}
+    known = {name for payload in (Claims, Claim, Updates, Update, Gain) for name in payload.model_fields}
     place = ".".join(str(part) for part in first["loc"] if part in known) or "the message"
     return f"{place} is not valid ({first['type'].replace('_', ' ')})"

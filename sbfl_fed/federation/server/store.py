@@ -9,9 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sbfl_fed.errors import FedrakError, InputError
+from sbfl_fed.federation.protocol import numbered_turn
 
-FORMAT = 1
+FORMAT = 2
 
+# Format 1. A new store is made in it too, and then upgraded, so that both kinds come out the same.
 SCHEMA = """
 CREATE TABLE team (id TEXT NOT NULL);
 CREATE TABLE members (name TEXT PRIMARY KEY COLLATE NOCASE, revoked INTEGER NOT NULL DEFAULT 0, last_seen REAL);
@@ -32,6 +34,21 @@ CREATE TABLE versions (
     PRIMARY KEY (model, version))
 """
 
+GAINS = """
+CREATE TABLE gains (
+    member TEXT, claim TEXT, model TEXT NOT NULL, version INTEGER NOT NULL, epsilon REAL,
+    count INTEGER NOT NULL, total REAL NOT NULL, noise REAL NOT NULL,
+    PRIMARY KEY (member, claim))
+"""
+
+
+def upgrade_to_format_2(database: sqlite3.Connection) -> None:
+    """Gives each member's last numbered turn an id, and drops the sealed lists of faults that went with it."""
+    for member, model, taken in database.execute("SELECT member, model, taken FROM turns").fetchall():
+        database.execute("INSERT INTO claims VALUES (?, ?, ?, ?)", (member, numbered_turn(model, taken), model, taken))
+    database.execute("DROP TABLE turns")
+    database.execute(GAINS)
+
 
 class Store:
     """Shared by the server's threads. `fedrak invite` and `fedrak members` open the same file while it runs."""
@@ -50,6 +67,8 @@ class Store:
                 for statement in SCHEMA.split(";"):
                     database.execute(statement)
                 database.execute("INSERT INTO team VALUES (?)", (secrets.token_hex(16),))
+            if stored < FORMAT:
+                upgrade_to_format_2(database)
                 database.execute(f"PRAGMA user_version = {FORMAT}")
 
     @contextmanager

@@ -17,7 +17,7 @@ from sbfl_fed.ranking.signals import (
 )
 from sbfl_fed.spectra.spectrum import Mask, Values
 
-MUTANT_FAMILY = "probes"
+MUTANT_FAMILY = "mutants"
 FAMILIES = {
     "spectrum": spectrum.SIGNALS,
     "branches": branches.SIGNALS,

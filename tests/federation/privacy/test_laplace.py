@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from sbfl_fed.federation.privacy.laplace import GRID, add_noise, clip_to_grid, noised_count, noised_sum
+from sbfl_fed.federation.privacy.laplace import GRID, add_noise, clip_to_grid, noised_sum
+from sbfl_fed.federation.privacy.releases import split_budget
 
 
 @settings(derandomize=True, deadline=None)
@@ -38,7 +39,7 @@ def test_seeding_numpy_does_not_fix_the_noise():
 
 
 def test_a_count_is_noised_and_stays_positive():
-    counts = [noised_count(1, 0.42) for _ in range(100)]
+    counts = [split_budget(1, 4.2).count for _ in range(100)]
     assert min(counts) == 1 < max(counts)
 
 

@@ -5,54 +5,42 @@ from hypothesis import strategies as st
 
 from sbfl_fed.errors import InputError
 from sbfl_fed.federation.privacy import ledger
-from sbfl_fed.federation.privacy.ledger import Account, Ledger, mark_records
-from sbfl_fed.federation.privacy.sealing import SLOTS, seal, unseal
-
-KEY = bytes(32)
-
-
-def marks(count):
-    return mark_records(str(number).encode() for number in range(count))
+from sbfl_fed.federation.privacy.ledger import Account, Identities, Ledger, mark_records
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
-@given(nights=st.lists(st.lists(st.binary(max_size=1)), max_size=5))
-def test_a_record_is_unspent_on_its_first_night_only(tmp_path_factory, nights):
+@given(nights=st.lists(st.lists(st.binary(max_size=1), unique=True), max_size=5))
+def test_a_record_waits_on_its_first_night_only(tmp_path_factory, nights):
     path, seen = tmp_path_factory.mktemp("ledger") / "ledger.json", set()
     for night in nights:
-        stored = Ledger.load(path)
-        assert stored.account("defect").unspent(mark_records(night)[None], "a/b").tolist() == [
-            one not in seen for one in night
-        ]
-        stored.account("defect").spend(mark_records(night))
+        stored, marks = Ledger.load(path), mark_records(night)
+        account = stored.account("defect")
+        account.admit(Identities.by_name(marks))
+        assert np.isin(marks, account.waiting).tolist() == [one not in seen for one in night]
+        account.spend(marks)
         stored.save()
         seen.update(night)
 
 
-def test_a_full_ledger_releases_nothing_instead_of_forgetting(monkeypatch):
-    monkeypatch.setattr(ledger, "MOST_MARKS", 3)
+def test_a_full_ledger_admits_nothing_instead_of_forgetting(monkeypatch):
+    monkeypatch.setattr(ledger, "MOST_MARKS", 2)
     account = Account()
-    account.spend(marks(3))
-    assert not account.unspent(marks(10)[None], "a/b").any()
+    account.remember(Identities.by_name(mark_records([b"a", b"b"])))
+    account.admit(Identities.by_name(mark_records([b"c"])))
+    assert not len(account.waiting)
 
 
-@pytest.mark.parametrize("text", ["", '{"format": 1}', '{"format": 1, "accounts": {"defect": {"spent": "?"}}}'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        '{"format": 1}',
+        '{"format": 1, "accounts": {"defect": {"spent": "?"}}}',
+        '{"format": 2, "accounts": {"defect": {"known": "?"}}}',
+        '{"format": 2, "accounts": {"defect": {"sends": true, "turns": ["a"]}}}',
+    ],
+)
 def test_a_damaged_ledger_is_never_taken_for_an_empty_one(tmp_path, text):
     (tmp_path / "ledger.json").write_text(text)
     with pytest.raises(InputError, match=r"ledger\.json is damaged"):
         Ledger.load(tmp_path / "ledger.json")
-
-
-@pytest.mark.parametrize("count", [0, 3, SLOTS + 5])
-def test_a_sealed_list_keeps_the_latest_marks_and_hides_how_many(count):
-    sealed = seal(marks(count), KEY)
-    assert np.array_equal(unseal(sealed, KEY), marks(count)[-SLOTS:])
-    assert len(sealed) == len(seal(marks(1), KEY))
-    assert sealed != seal(marks(count), KEY)
-
-
-def test_a_sealed_list_opens_only_untouched_and_with_its_key():
-    sealed = seal(marks(3), KEY)
-    assert unseal(sealed, b"x" * 32) is None
-    assert unseal(sealed[4:], KEY) is None
-    assert unseal("", KEY) is None
