@@ -1,6 +1,7 @@
 """Writes changed files as a patch that `git apply` takes in pytest's root, and saves it for the user."""
 
 import difflib
+import hashlib
 import io
 import json
 import posixpath
@@ -18,6 +19,7 @@ class FileVersions(NamedTuple):
     name: str
     before: bytes | None  # None if the file does not exist
     after: bytes | None
+    unquoted: bool = False  # a file that is deleted is named by its digest, without its text
 
 
 def write_patch(files: Iterable[FileVersions], folder_in_repository: str = "") -> str | None:
@@ -26,7 +28,7 @@ def write_patch(files: Iterable[FileVersions], folder_in_repository: str = "") -
     if not changed or any(file.name.startswith("../") for file in changed):
         return None
     # git takes a plain diff that follows a header of its own for a part of that file's.
-    changed.sort(key=lambda file: not (file.before or file.after))
+    changed.sort(key=_needs_git_header)
     try:
         patch = "".join(_diff(file, folder_in_repository) for file in changed)
     except UnicodeDecodeError:
@@ -53,13 +55,24 @@ def remove_patches(state: State) -> None:
             path.unlink(missing_ok=True)
 
 
+def _needs_git_header(file: FileVersions) -> bool:
+    return not (file.before or file.after) or (file.unquoted and file.after is None)
+
+
 def _diff(file: FileVersions, folder_in_repository: str) -> str:
-    if not (file.before or file.after):
-        # An empty file takes git's own header, whose paths start at the top of the repository.
+    if _needs_git_header(file):
+        # Paths in git's own header start at the top of the repository.
         path = posixpath.normpath(posixpath.join(folder_in_repository, file.name))
         action = "new" if file.before is None else "deleted"
-        return f"diff --git {_quoted('a/' + path)} {_quoted('b/' + path)}\n{action} file mode 100644\n"
-    before, after = (io.StringIO((text or b"").decode(), newline="\n").readlines() for text in file[1:])
+        old_name, new_name = _quoted(f"a/{path}"), _quoted(f"b/{path}")
+        header = f"diff --git {old_name} {new_name}\n{action} file mode 100644\n"
+        if not file.before:
+            return header
+        blob = hashlib.sha1(b"blob %d\0%b" % (len(file.before), file.before), usedforsecurity=False).hexdigest()
+        return f"{header}index {blob}..{'0' * len(blob)}\nBinary files {old_name} and /dev/null differ\n"
+    before, after = (
+        io.StringIO((text or b"").decode(), newline="\n").readlines() for text in (file.before, file.after)
+    )
     old_name = "/dev/null" if file.before is None else _quoted(f"a/{file.name}")
     new_name = "/dev/null" if file.after is None else _quoted(f"b/{file.name}")
     lines = difflib.unified_diff(before, after, old_name, new_name)

@@ -1,5 +1,6 @@
 """Puts first the statements that experiments point to: a verified edit, a language model's answer, or a lead."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
@@ -12,11 +13,12 @@ from sbfl_fed.ranking.edits import edited_statements
 from sbfl_fed.ranking.suspects import Explanation, Scored
 from sbfl_fed.results import Cause, Contribution, Hunk, Lead, Line, Place, RankedTest
 from sbfl_fed.runs.run import Run
-from sbfl_fed.source.statements import Statement, parse_source
+from sbfl_fed.source.statements import SourceFile, Statement, parse_source
 from sbfl_fed.spectra.matrix import coverage_of
 from sbfl_fed.spectra.of_run import RunSpectrum
 from sbfl_fed.spectra.spectrum import Coverage, Mask, Spectrum, Values
 
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 MAX_ANSWERED = 10
 NOT_RUN_WEIGHT = 1e-3  # of a nominated statement that no failing test ran, beside the weakest one that they did
 
@@ -49,14 +51,34 @@ def verified_statements(run: Run, cause: Cause) -> Nominated:
     for hunk in cause.hunks:
         if run.sources.get(hunk.file):
             by_file[hunk.file].append(hunk)
-    found = {}
+    found: dict[tuple[str, Statement], str] = {}
+    beside_definitions: dict[tuple[str, Statement], str] = {}
     for file, hunks in by_file.items():
-        edited = edited_statements(parse_source(run.sources[file]), hunks)
+        source = parse_source(run.sources[file])
+        edited, misleading = edited_statements(source, hunks), _neighbours_of_definitions(source, hunks)
         for statement in edited.written:
             found[file, statement] = "part of the edit whose undoing cures the failure"
         for statement in edited.beside_deletion:
-            found[file, statement] = "beside deleted lines whose return cures the failure"
-    return found
+            listing = beside_definitions if statement in misleading else found
+            listing[file, statement] = "beside deleted lines whose return cures the failure"
+    # A deleted helper, import or constant has nothing to do with its neighbours, unlike the edits that used it.
+    return found or beside_definitions
+
+
+def _neighbours_of_definitions(source: SourceFile, hunks: Sequence[Hunk]) -> set[Statement]:
+    """The statements that are listed only because they stand beside something deleted from a module or a class."""
+    inside = edited_statements(source, [hunk for hunk in hunks if _is_in_a_function(source, hunk)])
+    return set(edited_statements(source, hunks).beside_deletion).difference(inside.beside_deletion)
+
+
+def _is_in_a_function(source: SourceFile, hunk: Hunk) -> bool:
+    """Whether a hunk's old lines were indented under the function that runs up to it."""
+    above = next(filter(None, map(source.at, range(hunk.line - 1, 0, -1))), None)
+    function = above and (above.function or (above if isinstance(above.node, FUNCTIONS) else None))
+    while function and function.function:
+        function = function.function
+    first = next((line for line in hunk.removed if line.strip()), "")
+    return function is not None and len(first) - len(first.lstrip()) > getattr(function.node, "col_offset", 0)
 
 
 def answered_statements(run: Run, lines: Sequence[Line]) -> Nominated:

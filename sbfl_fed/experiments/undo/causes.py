@@ -19,7 +19,11 @@ def cause_of(
     files = {edit.file.name: edit.file for edit in chosen}
     patch = None
     if all(file.quotable for file in files.values()):
-        versions = [FileVersions(name, files[name].new, text) for name, text in edits.overlay(undone).items()]
+        # A data file that was added may be untracked, and the text of such a file is never stored.
+        versions = [
+            FileVersions(name, files[name].new, text, unquoted=files[name].kind == "data")
+            for name, text in edits.overlay(undone).items()
+        ]
         patch = write_patch(versions, investigation.run.repository_folder or "")
     number = 1 + sum(bool(conclusion.cause.patch) for conclusion in investigation.findings.conclusions)
     return Cause(

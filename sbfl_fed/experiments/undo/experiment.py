@@ -1,25 +1,25 @@
 """The undo experiment: clear the recent edits, or find and confirm the few that cause each failure."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 
-from sbfl_fed.experiments.investigation import Alone, Case, Investigation, tests_to_run
-from sbfl_fed.experiments.order.neighbours import Neighbours
+from sbfl_fed.experiments.investigation import Alone, Case, Investigation
 from sbfl_fed.experiments.undo.confirmation import CONFIRMATIONS, CONTROLS, Confirmation, run_controls
-from sbfl_fed.experiments.undo.edits import Edits, Undone
+from sbfl_fed.experiments.undo.edits import Edits
+from sbfl_fed.experiments.undo.innocence import Innocence
 from sbfl_fed.experiments.undo.search import Search
 from sbfl_fed.experiments.undo.suspicion import Suspicion
 from sbfl_fed.experiments.undo.trials import clean_trials, hot_trials
 from sbfl_fed.rerun.confinement import can_fork
-from sbfl_fed.rerun.messages import Observation, Overlay, Request
 from sbfl_fed.runs.baseline import file_changes
 
-MAX_IN_CONTEXT = 12  # tests that are tried after their file's earlier ones before they clear the edits
-SEARCH_SHARE = 0.75
+SEARCH_SHARE = 0.75  # of the time that is left, at least
 HOT_SHARE = 0.5  # of the search's time
-FEW_EDITS = 8  # met by the tests, which clean trials get through soon enough
-MAX_PRELUDE = 60
-POISON = b"raise SystemError('this file was replaced')\n"
+FEW_EDITS = 8  # which clean trials get through soon enough
+QUICK_SHARE = 0.04  # of the budget, for tests to be run where a sample of them would do
+
+Followers = dict[Case, list[Case]]
+"""For each test that is searched with, the tests that seem alike."""
 
 
 def undo_edits(investigation: Investigation) -> None:
@@ -39,134 +39,68 @@ class _Undo:
     def __init__(self, investigation: Investigation, edits: Edits) -> None:
         self._investigation, self._engine, self._edits = investigation, investigation.engine, edits
         self._suspicion = Suspicion(investigation.run, edits)
-        self._search = Search(
-            self._engine, edits, self._suspicion, partial(clean_trials, self._engine, edits), shared=True
-        )
+        trials = partial(clean_trials, self._engine, edits)
+        self._search = Search(self._engine, edits, self._suspicion, trials, shared=True)
+        self._innocence = Innocence(investigation, edits, self._suspicion, self._search)
 
     def explain(self, cases: Sequence[Case]) -> None:
-        """Search with one test for each kind of failure. Tests that its patch does not cure get the next turn."""
-        while cases and self._investigation.budget.left:
-            followers = self._followers_by_leader(cases)
-            with self._investigation.budget.share(self._search_share(len(followers))):
-                self._undo_everything([leader for leader in followers if leader not in self._search.cures])
-                self._search_hot([leader for leader in followers if leader in self._search.cures])
-                self._search.narrow_down([each for each in followers if not (each.cleared or each.may_be_flaky)])
-            cured = {leader: rest for leader, rest in followers.items() if leader in self._search.cures}
+        """Search with one test for each kind of failure, then with each test function that no patch has cured."""
+        budget, cures = self._investigation.budget, self._search.cures
+        followers = self._followers(cases, by_signature=True)
+        while followers:
+            rest = [case for alike in followers.values() for case in alike]
+            with budget.share(self._search_share(len(followers))):
+                self._innocence.undo_everything([*followers, *self._quick(rest)])
+                self._narrow_down([case for case in followers if not (case.cleared or case.may_be_flaky)])
+                if cures.keys().isdisjoint(followers):
+                    self._innocence.undo_everything(rest)
+                    for case in rest:
+                        case.undo_finished = case not in cures
+            cured = {leader: alike for leader, alike in followers.items() if leader in cures}
             Confirmation(self._investigation, self._edits, self._search, cured).conclude()
-            cases = [case for rest in followers.values() for case in rest if not (case.cause or case.may_be_flaky)]
-            if not self._search.cures.keys() & followers.keys():
-                self._undo_everything(cases)
-                for case in cases:
-                    case.undo_finished = case not in self._search.cures
-                cases = [case for case in cases if case in self._search.cures]
+            rest = [
+                case for case in rest if not (case.cause or case.may_be_flaky or case.cleared or case.undo_finished)
+            ]
+            followers = self._followers(rest, by_signature=False)
 
-    def _search_hot(self, cases: Sequence[Case]) -> None:
-        """Where many trials would be needed, search by hot patches first, and pass on what that finds as hints."""
-        cases = [case for case in cases if not case.is_collection]
-        is_large = sum(len(self._suspicion.met_by(case)) for case in cases) > FEW_EDITS
-        # Half-patched code is as unwritten as a mutant.
-        if not (is_large and can_fork() and self._engine.setup.confined):
-            return
-        hot = Search(
-            self._engine,
-            self._edits,
-            self._suspicion,
-            partial(hot_trials, self._engine, self._edits, cases),
-            shared=False,
-        )
-        hot.cures = {case: self._search.cures[case] for case in cases}
-        with self._investigation.budget.share(HOT_SHARE):
-            hot.narrow_down(cases)
-        self._search.hints = {case: cure for case, cure in hot.cures.items() if cure != self._search.cures[case]}
+    def _quick(self, cases: Sequence[Case]) -> Sequence[Case]:
+        """All of these tests if they are known to take little time, and otherwise none."""
+        seconds = sum(self._engine.usual_seconds(case.id) for case in cases)
+        is_quick = all(case.controls for case in cases) and seconds < self._investigation.budget.seconds * QUICK_SHARE
+        return cases if is_quick else []
+
+    def _narrow_down(self, cases: Sequence[Case]) -> None:
+        """Where many trials could be needed, search by hot patches first, and pass on what that finds as hints."""
+        curable = [case for case in cases if case in self._search.cures and not case.is_collection]
+        # Half-patched code is as unwritten as a mutant, so it needs confinement.
+        if curable and len(self._edits.all) > FEW_EDITS and can_fork() and self._engine.setup.confined:
+            trials = partial(hot_trials, self._engine, self._edits, curable)
+            hot = Search(self._engine, self._edits, self._suspicion, trials, shared=False)
+            hot.cures = {case: self._search.cures[case] for case in curable}
+            with self._investigation.budget.share(HOT_SHARE):
+                hot.narrow_down(curable)
+            self._search.hints = {case: cure for case, cure in hot.cures.items() if cure != self._search.cures[case]}
+        self._search.narrow_down(cases)
 
     def _search_share(self, leaders: int) -> float:
-        """The part of the time that searching may take, leaving what confirming needs."""
-        needed = (leaders * CONFIRMATIONS + CONTROLS) * 2 * self._engine.start_seconds / self._engine.workers
-        return max(1 - needed / max(self._investigation.budget.left, needed), SEARCH_SHARE)
+        """The part of the time that searching may take, leaving twice what confirming should need."""
+        needed = 2 * (leaders * CONFIRMATIONS + CONTROLS) * self._engine.start_seconds / self._engine.workers
+        left = self._investigation.budget.left
+        return max(1 - needed / left, SEARCH_SHARE) if left else SEARCH_SHARE
 
-    def _followers_by_leader(self, cases: Sequence[Case]) -> dict[Case, list[Case]]:
-        """Group tests that seem alike under their quickest, the largest groups first."""
+    def _followers(self, cases: Sequence[Case], *, by_signature: bool) -> Followers:
+        """Group the cases of each test function, and optionally all that seem alike. The largest groups come first."""
         alike: dict[Hashable, list[Case]] = {}
-        signatures: dict[str, Hashable] = {}
+        keys: dict[str, Hashable] = {}
         for case in sorted(cases, key=lambda case: (not case.controls, self._engine.usual_seconds(case.id))):
-            # The cases of one parametrized test go with their quickest.
             function = case.id if case.prelude else case.id.partition("[")[0]
-            if function not in signatures:
-                signatures[function] = self._suspicion.signature(case)
-            alike.setdefault(signatures[function], []).append(case)
+            if function not in keys:
+                keys[function] = self._suspicion.signature(case) if by_signature else function
+            alike.setdefault(keys[function], []).append(case)
         groups = sorted(alike.values(), key=lambda group: -len(group))
         if untried := [group[0] for group in groups if not group[0].controls]:
             with self._investigation.budget.share(1 - SEARCH_SHARE):
                 run_controls(self._investigation, untried)
+        if not self._investigation.budget.left:  # all that can still be said is which edits a test passed without
+            return {case: [] for case in cases if case in self._search.cures}
         return {leader: rest for leader, *rest in groups if leader.alone is Alone.FAILS}
-
-    def _undo_everything(self, cases: Sequence[Case]) -> None:
-        """Learn which tests the edits could explain at all. Those that fail just as before clear them."""
-        everything = frozenset(self._edits.all)
-        left = self._try(everything, cases)
-        for case, observation in left.items():
-            case.is_new = observation is None
-        # A new or rewritten test says something about the other edits only while it is there.
-        changed_tests = {case.file for case in left} & {edit.file.name for edit in everything}
-        if changed_tests and (others := frozenset(e for e in everything if e.file.name not in changed_tests)):
-            left |= self._try(others, [case for case in left if case.file in changed_tests])
-        elif changed_tests:
-            left |= {case: case.controls[0] for case in left if case.is_new and case.controls}
-        unchanged = [
-            case
-            for case, observation in left.items()
-            if case not in self._search.cures and observation and not observation.refused and not observation.lost
-            if _is_same_failure(case, observation, moved=case.file in changed_tests)
-        ]
-        self._clear(unchanged)
-
-    def _try(self, undone: Undone, cases: Sequence[Case]) -> dict[Case, Observation | None]:
-        """Undo edits, and return how the tests that do not pass then ended; None for one that does not exist."""
-        observations = self._search.undo(undone, cases) if cases else {}
-        crashed = any(observation.lost for observation in observations.values())
-        seen = [case for case in cases if case.id in observations or not crashed]
-        return {case: observations.get(case.id) for case in seen if case not in self._search.cures}
-
-    def _clear(self, cases: Sequence[Case]) -> None:
-        """Call the edits innocent of these failures, after ruling out two ways in which they would only seem so."""
-        if not cases:
-            return
-        met = {edit.file.name for case in cases for edit in self._suspicion.met_by(case) if edit.file.kind == "edit"}
-        checks: list[Callable[[], Sequence[Case]]] = [partial(self._cured_in_context, cases)]
-        checks.append(partial(self._out_of_reach, cases, dict.fromkeys(met, POISON)))
-        doubtful = {case for found in self._engine.in_parallel(lambda check: check(), checks) for case in found}
-        for case in cases:
-            case.cleared = case not in doubtful
-
-    def _cured_in_context(self, cases: Sequence[Case]) -> list[Case]:
-        """Find the tests that undoing everything does cure once the tests above them in their file have run."""
-        run, everything = self._investigation.run, frozenset(self._edits.all)
-        earlier = {case: Neighbours(run, case).earlier for case in cases[:MAX_IN_CONTEXT]}
-        preludes = {
-            case: [test for test in tests if test.startswith(f"{case.file}::")][-MAX_PRELUDE:]
-            for case, tests in earlier.items()
-        }
-        tests = [test for case in reversed(preludes) if preludes[case] for test in (*preludes[case], case.id)]
-        seconds = self._investigation.budget.left * (1 - SEARCH_SHARE) / 2
-        request = Request(list(dict.fromkeys(tests)), self._edits.overlay(everything), seconds=seconds)
-        observations = self._engine.run(request) if tests else {}
-        cured = [case for case in preludes if case.id in observations and observations[case.id].passed]
-        for case in cured:
-            case.prelude, case.controls = preludes[case], []
-            self._search.note(everything, case, observations[case.id])
-        return cured
-
-    def _out_of_reach(self, cases: Sequence[Case], poisoned: Overlay) -> list[Case]:
-        """Find the tests that do not notice when edited files are broken outright, so run another copy of them."""
-        affected = [case for case in cases if not poisoned.keys().isdisjoint(self._suspicion.hits(case))]
-        seen = self._engine.run(Request(tests_to_run(affected), poisoned)) if affected else {}
-        return [
-            case for case in affected if case.id in seen and case.controls and seen[case.id][:3] == case.controls[0][:3]
-        ]
-
-
-def _is_same_failure(case: Case, observation: Observation, *, moved: bool) -> bool:
-    """Whether a test failed as its controls did, down to the compared values where those repeat."""
-    details = {tuple(control.details) for control in case.controls}
-    has_same_details = len(details) != 1 or tuple(observation.details) in details
-    return case.fails_as_recorded(observation, same_lines=not moved) and has_same_details

@@ -62,7 +62,7 @@ class Search:
 
     def narrow_down(self, cases: Sequence[Case]) -> None:
         self._waiting = deque(cases)
-        self._engine.in_parallel(lambda _: self._take_turns(), range(self._engine.workers))
+        self._engine.in_parallel(lambda _: self._take_turns(), cases[: self._engine.workers])
 
     def _take_turns(self) -> None:
         with self._trials() as rerun:

@@ -70,13 +70,14 @@ CONTENTS = [None, b"", b"a", b"a\n", b"a\r\nb\r\n", b"a\nb\x0cc\n-- d\n", "é\u2
 def test_git_applies_every_patch_in_pytests_root(tmp_path, seed, folder):
     chance, root = random.Random(seed), tmp_path / folder
     files = [FileVersions(name, *chance.sample(CONTENTS, 2)) for name in ("a.py", "d/b c.txt", 'é"f', "g", "h")]
+    files += [FileVersions(name, b"private\n", None, unquoted=True) for name in ("b", "d/z z")]
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     (root / "d").mkdir(parents=True)
     for file in files:
         if file.before is not None:
             (root / file.name).write_bytes(file.before)
     subprocess.run(["git", "apply"], cwd=root, input=write_patch(files, folder).encode(), check=True)
-    assert [(root / name).read_bytes() if (root / name).exists() else None for name, _, _ in files] == [
+    assert [(root / name).read_bytes() if (root / name).exists() else None for name, *_ in files] == [
         file.after for file in files
     ]
 

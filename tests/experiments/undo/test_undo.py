@@ -148,6 +148,28 @@ def test_an_added_file_that_shadows_a_module_is_removed(shop):
     assert_patch_cures(shop, run)
 
 
+def test_an_added_data_file_is_removed_by_a_patch_that_does_not_quote_it(shop):
+    shop.write({"tests/test_flag.py": "import os\ndef test_flag():\n    assert os.listdir('flags') == ['on']\n"})
+    shop.write({"flags/on": "1"}).commit()
+    run = shop.write({"flags/off": "private notes"}).deep()
+    assert run.verdict == ("data", True) and "private" not in run.cause["patch"]
+    assert_patch_cures(shop, run)
+
+
+def test_among_many_edits_the_one_that_used_a_deleted_helper_goes_first(shop):
+    padding = "".join(f"\n\ndef unused_{number}():\n    return {number}\n" for number in range(12))
+    helper = "def capital(name):\n    return name.title()\n\n\ndef label(name):\n    return capital(name)  # bug\n"
+    shop.edit(PRICING_FILE, "def label(name):\n    return name.title()\n", helper + padding)
+    shop.commit()
+    shop.edit(PRICING_FILE, "def capital(name):\n    return name.title()\n\n\n", "")
+    shop.edit(PRICING_FILE, "capital(name)", "name")
+    shop.edit(PRICING_FILE, "    return 1", "    return -1")
+    shop.edit(PRICING_FILE, "def unused", "def spare")
+    run = shop.deep()
+    assert run.first == shop.place("bug") and len(changed_lines(run.cause)) == 4
+    assert_patch_cures(shop, run)
+
+
 def test_each_cause_is_a_group_with_a_patch_of_its_own(shop):
     shop.edit(PRICING_FILE, "name.title()", "name.upper()")
     shop.edit(PRICING_FILE, "total < 0", "total < -5")
