@@ -65,6 +65,7 @@ class Attempt:
         self.thread: int | None = None  # while one of its phases runs
         self.is_interleaved = False
         self.is_set_up = False
+        self.is_followed = False
         self.body_was_seen: bool | None = False  # None if its function could not be followed
         self.reporting: Case | None = None  # the subtest that is ending
         self._passing_subtests = 0

@@ -7,6 +7,7 @@ import pytest
 
 from sbfl_fed.recording.child import FIXTURE
 from sbfl_fed.recording.collector import Collector, Context
+from sbfl_fed.recording.patches import hide_own_frame
 from sbfl_fed_pytest.guard import Guard
 
 
@@ -17,22 +18,28 @@ class SharedFixtures:
         self._broken: set[object] = set()
         self.unsent: list[Context] = []
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, None]:
-        if request.scope == "function":
-            yield
-            return
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
+        context = None if request.scope == "function" else self._start(fixturedef)
+        try:
+            return (yield)
+        except BaseException as error:
+            hide_own_frame(error)
+            if context:
+                self._broken.add(fixturedef)
+            raise
+        finally:
+            if context:
+                self._leave(context)
+                # Finalizers run last to first, so this one and the one from `_start` surround the fixture's own.
+                fixturedef.addfinalizer(lambda: self._collector.enter(context))
+
+    def _start(self, fixturedef: Any) -> Context:
+        context = self._contexts[fixturedef] = self._collector.new_context(FIXTURE)
         with self._guard:
-            context = self._contexts[fixturedef] = self._collector.new_context(FIXTURE)
-            # Finalizers run last to first, so these two surround the fixture's own.
             fixturedef.addfinalizer(lambda: self._leave(context))
             self._collector.enter(context)
-        outcome = yield
-        with self._guard:
-            self._leave(context)
-            if outcome.exception:
-                self._broken.add(fixturedef)
-            fixturedef.addfinalizer(lambda: self._collector.enter(context))
+        return context
 
     def _leave(self, context: Context) -> None:
         with self._guard:

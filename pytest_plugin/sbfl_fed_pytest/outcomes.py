@@ -1,6 +1,6 @@
 """Turns pytest's reports, from this process or from workers, into a run."""
 
-from collections import Counter
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from sbfl_fed_pytest.recording import RECORD
 
 UNEXPECTED_PASSES = ("[XPASS(strict)]", "Unexpected success", "Failed: Unexpected success")
 PRECEDENCE: tuple[Outcome, ...] = ("passed", "ignored", "failed")
+BATCH = 200
 CRASHED = "crashed its process, and the record of what it ran was lost"
 NO_RECORD = "was run by a plugin that passed on no record of it"
 WORKERS_DISAGREE = "Different tests were collected between"
@@ -27,12 +28,15 @@ class Outcomes:
         """`strip_groups` removes the `@group` that xdist's loadgroup mode adds to test ids."""
         self._assembly, self._guard, self._strip_groups = Assembly(root), guard, strip_groups
         self._unfinished: dict[tuple[str, str], Outcome] = {}  # by test and worker
+        self._waiting: deque[tuple[str, Outcome, dict[str, Any]]] = deque()
         self._rerun: set[str] = set()
         self._notes: dict[str, str] = {}
         self.collection_failed = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and report.outcome == "passed" and not hasattr(report, "wasxfail"):
+            return
         record = vars(report).pop(RECORD, None)  # before other plugins see it
         with self._guard:
             test, worker = self._test_id(report.nodeid), getattr(report, "worker_id", "")
@@ -43,7 +47,9 @@ class Outcomes:
                 self._rerun.add(test)
                 self._credit(record)
                 return
-            outcome = max(earlier, _outcome(report), key=PRECEDENCE.index)
+            outcome = _outcome(report)
+            if earlier != "passed":
+                outcome = max(earlier, outcome, key=PRECEDENCE.index)
             if report.when in ("setup", "call"):
                 self._unfinished[test, worker] = outcome
                 return
@@ -70,21 +76,33 @@ class Outcomes:
                 self._add_unrecorded(report.nodeid or "collection", "failed", report, "")
 
     def add(self, test: str, outcome: Outcome, record: dict[str, Any]) -> None:
-        """Add a test and its subtests."""
+        """Take a test's record. Records are unpacked in batches, which is faster than between tests."""
         self._credit(record)
+        self._assembly.keep_sources(record["observations"][0], record.get("file", ""))
+        self._waiting.append((test, outcome, record))
+        if len(self._waiting) >= BATCH:
+            self._unpack_waiting()
+
+    def finish(self) -> Run:
+        self._unpack_waiting()
+        return self._assembly.finish(IMPORTS, list(self._notes.values()))
+
+    def _unpack_waiting(self) -> None:
+        while self._waiting:
+            self._unpack(*self._waiting.popleft())
+
+    def _unpack(self, test: str, outcome: Outcome, record: dict[str, Any]) -> None:
+        """Add a test and its subtests."""
         subtests = record.get("subtests", ()) if outcome != "flaky" else ()
-        labels: Counter[str] = Counter()
+        labels: dict[str, int] = {}
         for subtest in subtests:
             label = subtest["label"]
-            labels[label] += 1
+            labels[label] = labels.get(label, 0) + 1
             number = f" #{labels[label]}" if labels[label] > 1 else ""
             self._add_case(f"{test} {label}{number}", subtest["outcome"], subtest, record, parent=test)
         if not record["failure"] and any(subtest["outcome"] == "failed" for subtest in subtests):
             outcome = "ignored"  # its subtests hold the evidence
         self._add_case(test, outcome, record, record)
-
-    def finish(self) -> Run:
-        return self._assembly.finish(IMPORTS, list(self._notes.values()))
 
     def _add_case(
         self, test: str, outcome: Outcome, case: dict[str, Any], record: dict[str, Any], parent: str = ""
@@ -101,6 +119,7 @@ class Outcomes:
         )
 
     def _add_unrecorded(self, test: str, outcome: Outcome, report: Any, reason: str) -> None:
+        self._unpack_waiting()  # a later result of the same test replaces an earlier one
         observations = Observations()
         observations.unrecorded = reason
         failure = Failure(message=sendable(str(report.longrepr or "")[:MAX_MESSAGE]))
@@ -122,10 +141,10 @@ class Outcomes:
 
 
 def _outcome(report: pytest.TestReport) -> Outcome:
-    if report.failed:
+    if report.outcome == "failed":
         crash = getattr(report.longrepr, "reprcrash", None)
         text = report.longrepr if isinstance(report.longrepr, str) else getattr(crash, "message", "")
         return "ignored" if text.startswith(UNEXPECTED_PASSES) else "failed"
     is_subtest = hasattr(report, "context")
-    is_set_aside = report.skipped or hasattr(report, "wasxfail")
+    is_set_aside = report.outcome == "skipped" or hasattr(report, "wasxfail")
     return "ignored" if is_set_aside and not is_subtest else "passed"

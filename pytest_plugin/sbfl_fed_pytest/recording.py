@@ -1,7 +1,7 @@
 """Hooks for a process that runs tests: an xdist worker, or pytest itself.
 
 What a test ran leaves as a record on its teardown report, which is how xdist and pytest-forked carry it
-to the session. The wrappers are old-style ones, which cannot alter a hook's result or its exception.
+to the session. These hooks run for every test, so each call in them shows in the overhead.
 """
 
 from _thread import get_ident
@@ -15,7 +15,7 @@ import pytest
 from sbfl_fed.project.layout import Layout
 from sbfl_fed.recording.child import TEST
 from sbfl_fed.recording.collector import Collector, Context
-from sbfl_fed.recording.patches import Patches
+from sbfl_fed.recording.patches import Patches, hide_own_frame
 from sbfl_fed.runs.observations import Observations
 from sbfl_fed_pytest.attempts import Attempt, Case, case_record
 from sbfl_fed_pytest.explainers import mute_explainers
@@ -29,7 +29,7 @@ RECORD = "fedrak_record"
 IN_PARALLEL = "ran beside other tests in threads of one process, whose lines cannot be told apart"
 OUTSIDE_PHASES = "was run by a plugin outside pytest's call phase, where it cannot be recorded"
 
-Wrapper = Generator[None, Any, None]
+Wrapper = Generator[None, Any, Any]
 
 
 class Recording:
@@ -70,15 +70,16 @@ class Recording:
                 setattr(report, RECORD, self.import_record(call.excinfo.value, report.longrepr))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtestloop(self) -> Wrapper:
+    def pytest_runtestloop(self) -> Generator[None, Any, None]:
         with self._guard:
             self._finish_collection()
         yield
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
         with self._guard:
-            self._finish_collection()
+            if not self._collected:
+                self._finish_collection()
             earlier = self._attempts.get(item)
             if earlier and earlier.is_set_up:  # a plugin is running it again, and has skipped its teardown
                 self._forget(earlier)
@@ -86,46 +87,65 @@ class Recording:
             attempt.is_set_up = True
             self.collector.recorder.check()
             self._start_phase(attempt)
-        yield
-        self._end_phase(item)
+        try:
+            return (yield)
+        except BaseException as error:
+            hide_own_frame(error)
+            raise
+        finally:
+            self._end_phase(item)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Wrapper:
+        has_started = False
         with self._guard:
             attempt = self._attempt_of(item)
-            self._start_phase(attempt)
-            may_follow = not attempt.is_interleaved and not getattr(item.config.option, "trace", False)
-            is_followed = may_follow and attempt.function and self.collector.follow(attempt.function)
-        yield
-        with self._guard:
-            self.collector.unfollow()
-            attempt.body_was_seen = self.collector.line_events > 0 if is_followed else None
-        self._end_phase(item)
+            if not attempt.is_interleaved:
+                self._start_phase(attempt)
+                has_started = True
+                self._follow(attempt)
+        try:
+            return (yield)
+        except BaseException as error:
+            hide_own_frame(error)
+            raise
+        finally:
+            if has_started:
+                self._end_phase(item)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:
         with self._guard:
             self._start_phase(self._attempt_of(item))
-        yield
-        self._end_phase(item)
+        try:
+            return (yield)
+        except BaseException as error:
+            hide_own_frame(error)
+            raise
+        finally:
+            self._end_phase(item)
 
     def pytest_enter_pdb(self) -> None:
         self.collector.unfollow()
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
         nobody = Context() if self._running else None  # reported in the middle of a test
         if nobody:
             self.collector.enter(nobody)
-        outcome = yield
-        with self._guard:
+        try:
+            report = yield
+        finally:
             if nobody:
                 self.collector.leave(nobody)
-            attempt = self._attempts.get(item)
-            if attempt and not outcome.exception:
-                self._read_report(attempt, call, outcome.get_result())
-        if self._guard.problem and call.when == "teardown" and not outcome.exception:
-            setattr(outcome.get_result(), RECORD, {"problem": sendable(self._guard.problem)})
+        is_last = call.when == "teardown"
+        if is_last or nobody or report.outcome == "failed":
+            with self._guard:
+                if attempt := self._attempts.get(item):
+                    self._read_report(attempt, call, report)
+        if is_last and self._guard.problem:
+            setattr(report, RECORD, {"problem": sendable(self._guard.problem)})
+        return report
 
     def subtest_started(self, label: str) -> Case | None:
         attempt = self._running
@@ -181,9 +201,18 @@ class Recording:
         self._running = attempt
         self.collector.enter(attempt.test.context)
 
+    def _follow(self, attempt: Attempt) -> None:
+        is_debugged = getattr(attempt.item.config.option, "trace", False)
+        attempt.is_followed = bool(attempt.function and not is_debugged and self.collector.follow(attempt.function))
+        attempt.body_was_seen = None
+
     def _end_phase(self, item: pytest.Item) -> None:
         with self._guard:
             attempt = self._attempts[item]
+            if attempt.is_followed:
+                attempt.is_followed = False
+                self.collector.unfollow()
+                attempt.body_was_seen = self.collector.line_events > 0
             attempt.thread = None
             if self._running is attempt:
                 self._running = None

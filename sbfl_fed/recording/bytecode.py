@@ -33,20 +33,42 @@ LOCATION = re.compile(rb"[\x80-\xff][\x00-\x7f]*")
 LOCATION_VARINT = re.compile(rb"[\x40-\x7f]*[\x00-\x3f]")
 
 Jump = tuple[int, int, int, int]  # start, end, opcode, target
+# New instructions, locations and handlers, and each slot's line as a distance from the first line.
+Insertion = tuple[bytes, bytes, bytes, tuple[int, ...]]
 
 
 def with_probes(
-    code: CodeType, constants: tuple[object, ...], target: object, slot_of: Callable[[int], int] = int
+    code: CodeType,
+    constants: tuple[object, ...],
+    target: object,
+    slot_of: Callable[[int], int] = int,
+    insertion: Insertion | None = None,
 ) -> CodeType:
     """Return `code` with `constants` in place of its own, and probes that mark the slot of each line."""
+    instructions, locations, handlers, line_offsets = insertion or insert_probes(code)
+    if not line_offsets:
+        return code.replace(co_consts=constants)
+    first_line = code.co_firstlineno
+    slots = [slot_of(first_line + offset) for offset in line_offsets]
+    return code.replace(
+        co_code=instructions,
+        co_consts=(*constants, 1, target, *slots),
+        co_linetable=locations,
+        co_exceptiontable=handlers,
+        co_stacksize=code.co_stacksize + 3,
+    )
+
+
+def insert_probes(code: CodeType) -> Insertion:
+    """Insert probes that find the number 1, their target and their slots after the code's own constants."""
     raw, spans = code.co_code, list(code.co_lines())
     jumps, handlers = _jumps(raw), _read_handlers(code.co_exceptiontable)
     starts = [span[0] >> 1 for span in spans]
     probed = _probe_points(code, spans, starts, jumps, handlers)
     if not probed:
-        return code.replace(co_consts=constants)
+        return b"", b"", b"", ()
 
-    first = len(constants)
+    first = len(code.co_consts)
     lines = list(dict.fromkeys(probed.values()))
     by_line = {line: _probe(first, slot) for slot, line in enumerate(lines, first + 2)}
     probes = {starts[entry]: by_line[line] for entry, line in probed.items()}
@@ -67,13 +89,8 @@ def with_probes(
         if probe:
             locations[entry] = _preceded(locations[entry], len(probe) >> 1)
     pieces.append(raw[copied * 2 :])
-    return code.replace(
-        co_code=b"".join(pieces),
-        co_consts=(*constants, 1, target, *map(slot_of, lines)),
-        co_linetable=b"".join(locations),
-        co_exceptiontable=_write_handlers(handlers, moved),
-        co_stacksize=code.co_stacksize + 3,
-    )
+    line_offsets = tuple(line - code.co_firstlineno for line in lines)
+    return b"".join(pieces), b"".join(locations), _write_handlers(handlers, moved), line_offsets
 
 
 def _probe(one: int, slot: int) -> bytes:

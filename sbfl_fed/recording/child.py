@@ -49,7 +49,7 @@ class Child:
         self._recorder.drain()
         self._recorder.table.relay(self._send_line)
         self._inputs.report, self._inputs.in_test = self.send, True
-        self._inputs.forget()
+        self._inputs.reported.clear()
         imports.listeners.append(self)
         patches = Patches()
         for event in NEW_JOB_EVENTS:
@@ -87,7 +87,7 @@ class Child:
         if context != self._marked_for and not self._import_depth:
             self._marked_for = context
             self._recorder.drain()
-            self._inputs.forget()
+            self._inputs.reported.clear()
 
     def _send_line(self, file: str, line: int) -> None:
         self.send(line, file)

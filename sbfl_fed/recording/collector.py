@@ -43,6 +43,7 @@ class Collector:
     def __init__(self, product: ProductCode, recorder: str) -> None:
         self.product, self.imports = product, ImportEvents()
         self.recorder, self._follower = choose_recorder(recorder, product, self.imports)
+        self._table = self.recorder.table
         self.imported = Context(IMPORTS)
         self.line_events = 0  # of the test function that was followed last
         self._inputs = InputTracker(product, self._note_input)
@@ -118,7 +119,8 @@ class Collector:
 
     def leave_with_inner(self, context: Context) -> None:
         """Leave a context, and any unkeyed one that an exception has left open inside it."""
-        self.leave_unkeyed()
+        if not self._contexts[-1].key:
+            self.leave_unkeyed()
         self.leave(context)
 
     def leave_unkeyed(self) -> None:
@@ -128,8 +130,10 @@ class Collector:
 
     def flush(self) -> bool:
         """Credit the lines run so far. Returns whether there were any."""
-        hits = self.recorder.drain() if self._active else None
-        context = self._contexts[-1]
+        table = self._table
+        if not (self._active and (1 in table.marks or table.is_filled_on_drain)):
+            return False
+        hits, context = self.recorder.drain(), self._contexts[-1]
         if not hits or not context.key:
             return False
         add_hits(context.observations.hits, hits)
@@ -189,7 +193,7 @@ class Collector:
 
     def _switched(self) -> None:
         if self._active:
-            self._inputs.forget()
+            self._inputs.reported.clear()
             self._inputs.in_test = len(self._contexts) > 1
             if self._has_children:
                 self._announce_tests()

@@ -29,8 +29,7 @@ class InputTracker:
         self.in_test = False  # outside tests, only reads made on behalf of the project's modules count
         self._product = product
         self._patches = Patches()
-        self._seen_files: set[str] = set()
-        self._seen_variables: set[object] = set()
+        self.reported: set[object] = set()  # variables' keys, and files' names in a tuple; clear it to hear them again
         self._written: set[str] = set()
         self._unread_keys: list[object] = []  # of the latest listing of the environment, last first
         self._first_values: dict[object, object] = {}
@@ -45,11 +44,6 @@ class InputTracker:
 
     def stop(self) -> None:
         self._patches.undo()
-
-    def forget(self) -> None:
-        """Report again what has been reported already."""
-        self._seen_files.clear()
-        self._seen_variables.clear()
 
     def _on_open(self, arguments: tuple[Any, ...]) -> None:
         path, _, flags = arguments
@@ -90,19 +84,19 @@ class InputTracker:
         if may_be_import and _is_module_reader(reader):
             return
         name = self._product.name_of_data(path)
-        if name and name not in self._seen_files and name not in self._written and self._counts(reader):
-            self._seen_files.add(name)
+        if name and (name,) not in self.reported and name not in self._written and self._counts(reader):
+            self.reported.add((name,))
             self.report(FILE, name)
 
     def _follow_environment(self, environment_class: Any) -> None:
         get_value, list_keys = environment_class.__getitem__, environment_class.__iter__
         self._first_values = dict(vars(System.environ)["_data"])
-        seen, unread = self._seen_variables, self._unread_keys
+        reported, unread = self.reported, self._unread_keys
 
         def get_value_noted(environment: Any, key: Any) -> Any:
             if unread and key is unread[-1]:
                 del unread[-1:]  # a copy of the whole environment says nothing about any one variable
-            elif type(key) in (str, bytes) and key not in seen:
+            elif type(key) in (str, bytes) and key not in reported:
                 self._note_variable(environment, key, System.getframe(1))
             try:
                 return get_value(environment, key)
@@ -125,7 +119,7 @@ class InputTracker:
             return
         is_set_by_tests = environment._data.get(encoded) != self._first_values.get(encoded)
         if not is_set_by_tests and self._counts(reader):
-            self._seen_variables.add(key)
+            self.reported.add(key)
             self.report(VARIABLE, System.fsdecode(encoded))
 
     def _counts(self, frame: FrameType | None) -> bool:

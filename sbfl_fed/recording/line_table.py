@@ -66,7 +66,7 @@ class Slots(dict[int, int]):
         offset = line % PAGE
         if line - offset not in self._pages:
             self._pages[line - offset] = self._add_page(line - offset)
-        return self._pages[line - offset] + offset
+        return self._pages[line - offset] + PAGE - 1 - offset  # last line first, as in a binary number
 
 
 class LineTable:
@@ -74,6 +74,7 @@ class LineTable:
         # Each table has a class of its own, whose `__setitem__` is replaced while marks are relayed or filtered.
         self._marks_class: Any = type("Marks", (ProbeTarget, bytearray), {"__slots__": ()})
         self.marks: bytearray = self._marks_class()
+        self.is_filled_on_drain = False  # by a recorder that keeps lines elsewhere until then
         self._slots: dict[str, Slots] = {}
         self._pages: dict[int, tuple[str, int]] = {}  # each page's file and first line, by its first slot
         self._starts = count(0, PAGE)
@@ -101,8 +102,7 @@ class LineTable:
             taken = marks[start:end]
             marks[start:end] = _BLANK  # no call since the copy, so no other thread has run
             file, first_line = self._pages[start]
-            digits = taken.rstrip(b"\0")[::-1].translate(_AS_DIGITS)
-            hits[file] = hits.get(file, 0) | int(digits or b"0", 2) << first_line
+            hits[file] = hits.get(file, 0) | int(taken.translate(_AS_DIGITS), 2) << first_line
             slot = marks.find(1, end)
         return hits
 
@@ -112,7 +112,7 @@ class LineTable:
         def mark(marks: bytearray, slot: Any, value: Any) -> None:
             if report and type(slot) is int and not marks[slot]:
                 file, first_line = self._pages[slot - slot % PAGE]
-                report(file, first_line + slot % PAGE)
+                report(file, first_line + PAGE - 1 - slot % PAGE)
             _store(marks, slot, value)
 
         self._marks_class.__setitem__ = mark if report else _store

@@ -1,7 +1,7 @@
 """The recorder for Python 3.12 and later (PEP 669).
 
-A line reports once and then switches itself off, so loops run at full speed. Draining switches on
-again only the code that ran; `restart_events` would do that for every other tool too.
+A line switches itself off on its third run, so loops run at full speed. Draining switches such code on again, which
+costs as much as many events, hence the wait. `restart_events` would do that for every other tool too.
 """
 
 from __future__ import annotations
@@ -37,7 +37,9 @@ class Monitor:
         self._product = product
         self._tool = -1
         self._slots: dict[str, Slots] = {}
-        self._ran: dict[int, CodeType] = {}  # by identity
+        self._repeated: set[int] = set()  # the slots of lines that have run twice since the last drain
+        self._switched_off: list[CodeType] = []
+        self._formatting_methods: dict[int, CodeType] = {}  # by identity, as the next two are
         self._unpickled: dict[int, tuple[CodeType, Slots]] = {}  # code that has lost its file's name, kept alive
         self._one_liners: dict[int, CodeType] = {}
         self._followed: CodeType | None = None
@@ -69,11 +71,13 @@ class Monitor:
             self._tool = -1
 
     def drain(self) -> Hits:
-        if not self._ran:
-            return {}
-        set_events, tool, one_liners, ran = _monitoring.set_local_events, self._tool, self._one_liners, self._ran
-        for key in list(ran):
-            if code := ran.pop(key, None):
+        self._repeated.clear()
+        if self._switched_off:
+            count = len(self._switched_off)  # other threads may be adding more
+            codes = self._switched_off[:count]
+            del self._switched_off[:count]
+            set_events, tool, one_liners = _monitoring.set_local_events, self._tool, self._one_liners
+            for key, code in dict(zip(map(_identity, codes), codes, strict=True)).items():
                 set_events(tool, code, 0)
                 set_events(tool, code, _LINE | _INSTRUCTION if key in one_liners else _LINE)
         return self.table.drain()
@@ -98,18 +102,25 @@ class Monitor:
             _monitoring.set_local_events(self._tool, code, 0)
 
     def _line_callback(self) -> Callable[[CodeType, int], object]:
-        marks, slots, ran, disable, identity = self.table.marks, self._slots, self._ran, _monitoring.DISABLE, _identity
+        marks, slots, disable = self.table.marks, self._slots, _monitoring.DISABLE
+        repeated, switched_off = self._repeated, self._switched_off
 
         def on_line(code: CodeType, line: int) -> object:
             if code is self._followed:
                 return self._on_step(line)
             try:
-                marks[slots[code.co_filename][line]] = 1
+                slot = slots[code.co_filename][line]
             except KeyError:
-                if identity(code) not in self._unpickled:  # switched on by an earlier recording in this process
+                if _identity(code) not in self._unpickled:  # switched on by an earlier recording in this process
                     return disable
-                marks[self._unpickled[identity(code)][1][line]] = 1
-            ran[identity(code)] = code
+                slot = self._unpickled[_identity(code)][1][line]
+            if not marks[slot]:
+                marks[slot] = 1
+                return None
+            if slot not in repeated:
+                repeated.add(slot)
+                return None
+            switched_off.append(code)
             return disable
 
         return on_line
@@ -141,10 +152,11 @@ class Monitor:
         if code.co_name not in FORMATTING_METHODS:
             self._switch_on(code, name)
             return _monitoring.DISABLE
-        if _identity(code) not in self._ran:
+        if _identity(code) not in self._formatting_methods:
+            self._formatting_methods[_identity(code)] = code
             self._switch_on(code, name)
-            if words_a_failure(System.getframe(1)):
-                self._ignore_wording()
+        if words_a_failure(System.getframe(1)):
+            self._ignore_wording()
         return None
 
     def _switch_on(self, code: CodeType, name: str) -> None:

@@ -1,6 +1,6 @@
 """The recorder for Python 3.11: probes inserted into the project's code as it is loaded or compiled.
 
-Probes go in after the bytecode cache is read or written, so Python's own cache never holds any, and they
+Probes go in after the bytecode cache is read or written, so no .pyc file ever holds any, and they
 leave `sys.settrace` to debuggers and coverage.py.
 """
 
@@ -21,6 +21,7 @@ from sbfl_fed.recording.imports import ImportEvents, live_functions, loaded_file
 from sbfl_fed.recording.line_table import UNPICKLED_LINE_EVENT, LineTable, ProbeTarget, is_probe_target
 from sbfl_fed.recording.line_tracer import LineTracer
 from sbfl_fed.recording.patches import Patches, hide_own_frame
+from sbfl_fed.recording.probe_cache import ProbeCache
 from sbfl_fed.runs.hits import Hits
 
 TYPE_CHECKING = False
@@ -58,6 +59,7 @@ class Probes:
         self.table = LineTable()
         self._product, self._imports, self._patches = product, imports, Patches()
         self._in_child = in_child
+        self.cache = ProbeCache()
         self._formatting_marks = _FormattingMarks()
         self._formatting_marks.table = self.table
         self._unpickled_marks: list[dict[int, int]] = []  # those that have been marked since the last drain
@@ -91,6 +93,7 @@ class Probes:
     def stop(self) -> None:
         self._probing = False
         self._patches.undo()
+        self.cache.save()
         if self._successor:
             self._successor.stop()
 
@@ -133,7 +136,7 @@ class Probes:
         constants = tuple(self.probe(value) if type(value) is CodeType else value for value in code.co_consts)
         target = self._formatting_marks if code.co_name in FORMATTING_METHODS else self.table.marks
         try:
-            probed = with_probes(code, constants, target, self.table.slots(name).find)
+            probed = with_probes(code, constants, target, self.table.slots(name).find, self.cache.insertion(code))
         except (LookupError, ValueError):
             self._problem = FedrakError(f"{name} has bytecode that cannot be probed. Try --fedrak-recorder=tracer.")
             return code

@@ -59,7 +59,8 @@ def choose_recorder(name: str, product: ProductCode, imports: ImportEvents) -> t
         from sbfl_fed.recording.probes import Probes
         from sbfl_fed.recording.step_probes import StepProbes
 
-        recorder, follower = Probes(product, imports), StepProbes()
+        recorder = probes = Probes(product, imports)
+        follower = StepProbes(product, probes.cache)
     if name == "tracer":
         from sbfl_fed.recording.tracer import Tracer
 

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
+from sbfl_fed.project.product_code import ProductCode
 from sbfl_fed.project.unpatched import System
 from sbfl_fed.recording.bytecode import with_probes
-from sbfl_fed.recording.line_table import ProbeTarget, is_probe_target
+from sbfl_fed.recording.line_table import ProbeTarget
+from sbfl_fed.recording.probe_cache import ProbeCache
 
 # A test that watches the interpreter would see the calls that these probes make.
 INTROSPECTION = frozenset(
@@ -28,7 +30,8 @@ class _Calling(_Idle):
 
 
 class StepProbes:
-    def __init__(self) -> None:
+    def __init__(self, product: ProductCode, cache: ProbeCache) -> None:
+        self._product, self._cache = product, cache
         self._target: Any = _Idle()
         self._followed: tuple[FunctionType, CodeType] | None = None
         self._latest: tuple[CodeType, CodeType] | None = None  # the cases of a parametrized test share it
@@ -36,11 +39,12 @@ class StepProbes:
     def follow(self, function: FunctionType, on_line: Callable[[int], None]) -> bool:
         code, tracer = function.__code__, System.gettrace()
         is_debugged = tracer is not None and "Tracer" not in type(tracer).__name__
-        is_product_code = any(map(is_probe_target, code.co_consts))
-        if is_debugged or is_product_code or not INTROSPECTION.isdisjoint(code.co_names):
+        if is_debugged:
             return False
         if self._latest is None or self._latest[0] is not code:
-            self._latest = code, with_probes(code, code.co_consts, self._target)
+            if self._product.name_of(code.co_filename) or not INTROSPECTION.isdisjoint(code.co_names):
+                return False
+            self._latest = code, with_probes(code, code.co_consts, self._target, insertion=self._cache.insertion(code))
         self._followed = function, code
         function.__code__ = self._latest[1]
         self._target.on_line = on_line

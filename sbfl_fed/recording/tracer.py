@@ -18,6 +18,7 @@ TAKEN = "another tracer, such as pytest-cov or a debugger, is running. Run witho
 class Tracer:
     def __init__(self, product: ProductCode, table: LineTable, imports: ImportEvents) -> None:
         self.table, self._product, self._imports = table, product, imports
+        table.is_filled_on_drain = True
         self._coverage: Any = None
         self._lines: dict[str, set[int]] = {}
         self._trace_function: object = None

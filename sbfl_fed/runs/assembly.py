@@ -56,14 +56,18 @@ class Assembly:
             self._failures += 1
             if self._failures > MAX_FAILURES_WITH_STEPS:
                 failure = failure._replace(steps=())
-        self._read_sources(observations.hits, self._sources)
-        if file:
-            self._read_sources([file], self._test_sources)
+        self.keep_sources(observations.hits, file)
         row, inputs = self._pack(observations)
         self._results[test] = Result(
             test, outcome, row, file, line, failure, parent=parent, unrecorded=observations.unrecorded, inputs=inputs
         )
         self._contexts_of_test[test] = contexts
+
+    def keep_sources(self, product_files: Iterable[str], test_file: str) -> None:
+        """Read the files of a test that has just run, if they are new."""
+        self._read_sources(product_files, self._sources)
+        if test_file:
+            self._read_sources([test_file], self._test_sources)
 
     def note_start(self, test: str, process: str) -> None:
         """Remember that `test` is the next one that this process ran."""

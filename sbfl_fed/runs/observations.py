@@ -30,15 +30,22 @@ class Observations:
         self.unrecorded = self.unrecorded or other.unrecorded
 
     def encode(self) -> list[Any]:
-        """Convert to types that xdist and pytest-forked can carry. A name may hold surrogates, which text cannot."""
-        names = [[name.encode("utf-8", "surrogatepass") for name in each] for each in (self.files, self.variables)]
-        return [encode_hits(self.hits), *names, self.unrecorded]
+        """Convert to types that xdist and pytest-forked can carry."""
+        return [encode_hits(self.hits), _encode_names(self.files), _encode_names(self.variables), self.unrecorded]
 
     @classmethod
     def decode(cls, encoded: list[Any]) -> Observations:
         hits, files, variables, unrecorded = encoded
         observations = cls(decode_hits(hits))
-        observations.files.update([name.decode("utf-8", "surrogatepass") for name in files])
-        observations.variables.update([name.decode("utf-8", "surrogatepass") for name in variables])
+        observations.files, observations.variables = _decode_names(files), _decode_names(variables)
         observations.unrecorded = unrecorded
         return observations
+
+
+def _encode_names(names: set[str]) -> bytes:
+    """Join names as bytes, since a file's may hold surrogates, which xdist cannot send as text."""
+    return "\0".join(names).encode("utf-8", "surrogatepass")
+
+
+def _decode_names(encoded: bytes) -> set[str]:
+    return set(encoded.decode("utf-8", "surrogatepass").split("\0")) if encoded else set()
