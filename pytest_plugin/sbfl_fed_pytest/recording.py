@@ -250,10 +250,14 @@ class Recording:
         filename = code.co_filename if code and is_inherited else str(attempt.item.path)
         if filename not in self._test_files:
             self._test_files[filename] = sendable(self.layout.relative(filename))
+        shared = self._shared_record()
+        own_keys = {case.context.key for case, _ in attempt.subtests}
+        # A process that an earlier test left running has run new lines, perhaps for this one.
+        inherited = [key for key in shared["credits"] if key.startswith(TEST) and key not in own_keys]
         return {
             **attempt.record(),
-            **self._shared_record(),
-            "shared": [*attempt.shared, *self.fixtures.used_by(attempt.item)],
+            **shared,
+            "shared": [*attempt.shared, *inherited, *self.fixtures.used_by(attempt.item)],
             "file": self._test_files[filename],
             "line": code.co_firstlineno if code else 0,
         }

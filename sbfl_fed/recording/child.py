@@ -35,14 +35,14 @@ NEW_JOB_EVENTS = ("pickle.find_class", "socket.__new__", "builtins.input/result"
 
 
 class Child:
-    """Credits lines to the context that started this process. Once that has ended, the running test gets them."""
+    """Credits lines to the context that started this process. Once that has ended, to the test of each job."""
 
     def __init__(
         self, spool: str, context: str, product: ProductCode, recorder: Recorder, inputs: InputTracker
     ) -> None:
         self._spool, self._starter, self._product = spool, context, product
         self._recorder, self._inputs = recorder, inputs
-        self._marked_for = context  # the context that the marked lines were reported to
+        self.context = context
         self._import_depth = 0
 
     def start(self, imports: ImportEvents) -> None:
@@ -54,10 +54,6 @@ class Child:
         patches = Patches()
         for event in NEW_JOB_EVENTS:
             patches.listen(event, self._on_new_job)
-
-    def current_context(self) -> str:
-        running = (read_bytes(f"{self._spool}/running") or b"").decode().split()
-        return running[-1] if running and self._starter not in running else self._starter
 
     def send(self, kind: object, text: str) -> None:
         self._append_for_tests(f"{kind} {text}\0")
@@ -83,9 +79,10 @@ class Child:
 
     def _on_new_job(self, arguments: object) -> None:
         """Report lines anew if this job is for another test than the last."""
-        context = self.current_context()
-        if context != self._marked_for and not self._import_depth:
-            self._marked_for = context
+        running = (read_bytes(f"{self._spool}/running") or b"").decode().split()
+        context = running[-1] if running and self._starter not in running else self._starter
+        if context != self.context and not self._import_depth:
+            self.context = context
             self._recorder.drain()
             self._inputs.reported.clear()
 
@@ -93,10 +90,9 @@ class Child:
         self.send(line, file)
 
     def _append_for_tests(self, records: str) -> None:
-        context = self.current_context()
-        self._append(context, records)
+        self._append(self.context, records)
         # Not every new job is noticed, so all users of a fixture get all that its server ran.
-        if context != self._starter and self._starter.startswith(FIXTURE):
+        if self.context != self._starter and self._starter.startswith(FIXTURE):
             self._append(self._starter, records)
 
     def _append(self, context: str, records: str) -> None:
@@ -129,7 +125,7 @@ def record_child(spool: str, context: str, product_arguments: tuple[str, str, li
     child = Child(spool, context, product, recorder, inputs)
     child.start(imports)
     inputs.start()
-    Launches(spool, child.current_context, lambda reason: child.send(GAP, reason)).start(imports)
+    Launches(spool, lambda: child.context, lambda reason: child.send(GAP, reason)).start(imports)
     # These run last, and before the interpreter takes apart what the callbacks use.
     atexit.register(recorder.stop)
     atexit.register(inputs.stop)

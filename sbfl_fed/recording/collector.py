@@ -215,7 +215,7 @@ class Collector:
     def _context_of_child(self) -> str | None:
         """Return the key of the context that gets the lines of a child started now."""
         if self._child:
-            return self._child.current_context()
+            return self._child.context
         if not self._active or self.is_between_tests or not self._contexts[-1].key:
             return None
         self._has_children = True

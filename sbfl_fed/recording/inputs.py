@@ -19,6 +19,7 @@ TEST_TOOLS = FEDRAK_PACKAGES | {"_pytest", "pluggy", "py", "xdist", "execnet", "
 MODULE_READERS = ("importlib", "_frozen_importlib", "zipimport", "runpy", "linecache")
 MAX_ARGUMENTS = 50  # of a command, that are checked for being files
 _WRITES = os.O_TRUNC | os.O_EXCL | os.O_WRONLY | os.O_APPEND
+_OWN_FILE_ACCESS = is_file.__globals__
 _LISTENER_DEPTH = 2  # a listener is called by the audit hook, which is called by the reader
 
 
@@ -47,7 +48,8 @@ class InputTracker:
 
     def _on_open(self, arguments: tuple[Any, ...]) -> None:
         path, _, flags = arguments
-        if isinstance(path, int):
+        reader = System.getframe(_LISTENER_DEPTH)
+        if isinstance(path, int) or reader.f_globals is _OWN_FILE_ACCESS:
             return
         path = System.fsdecode(path)
         if ".pyc" in path and "__pycache__" in path:
@@ -56,12 +58,12 @@ class InputTracker:
             if name := self._product.name_of_data(path):
                 self._written.add(name)
         else:
-            self._note_file(path, System.getframe(_LISTENER_DEPTH), may_be_import=path.endswith(".py"))
+            self._note_file(path, reader, may_be_import=path.endswith(".py"))
 
     def _on_listing(self, arguments: tuple[Any, ...]) -> None:
-        if not isinstance(arguments[0], int):
-            path = System.fsdecode(arguments[0] or ".")
-            self._note_file(path, System.getframe(_LISTENER_DEPTH), may_be_import=True)
+        reader = System.getframe(_LISTENER_DEPTH)
+        if not isinstance(arguments[0], int) and reader.f_globals is not _OWN_FILE_ACCESS:
+            self._note_file(System.fsdecode(arguments[0] or "."), reader, may_be_import=True)
 
     def _on_connect(self, arguments: tuple[Any, ...]) -> None:
         path = System.fsdecode(arguments[0])
