@@ -89,7 +89,16 @@ def diagnose(loaded: Loaded, formula: str, tests: Collection[str] = ()) -> Ranki
 
         weights, notes = weights_or_shipped(State(loaded.root))
         ranking = localize(loaded, formula, tests, weights)
-    return ranking._replace(notes=[*ranking.notes, *notes])
+
+    def pages() -> list[str]:
+        from sbfl_fed.experiments.ask.questions import Questions
+
+        if not isinstance(loaded.data, Run):
+            return []
+        questions = Questions(loaded.data, State(loaded.root), tests)
+        return [questions.page(group) for group in questions.groups]
+
+    return ranking._replace(notes=[*ranking.notes, *notes], pages=pages)
 
 
 def _keep_findings(red: Run, state: State) -> Run:

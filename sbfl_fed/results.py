@@ -210,3 +210,4 @@ class Ranking(NamedTuple):
     baseline: str = ""  # what changes are measured from, such as "the last green run"; empty if there is none
     hunks: Sequence[Hunk] = ()  # the edits to product code since then
     reran: bool = False  # whether experiments were run
+    pages: Callable[[], Sequence[str]] = tuple  # what `--ask` would send, one page for each cause

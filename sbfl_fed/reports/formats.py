@@ -26,6 +26,7 @@ FORMATS = {
     "sarif": Format("sbfl_fed.reports.sarif"),
     "markdown": Format("sbfl_fed.reports.markdown"),
     "github": Format("sbfl_fed.reports.annotations", needs_path=False),
+    "prompt": Format("sbfl_fed.reports.prompt"),
 }
 
 

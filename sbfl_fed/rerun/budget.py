@@ -49,10 +49,12 @@ class Budget:
             self._end = end
 
     @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Do not count the time of a block, such as waiting for another program."""
-        start = time.monotonic()
+    def allowance(self, seconds: float) -> Iterator[None]:
+        """Give a block this much time of its own, whatever is left, and do not count what it takes."""
+        start, end, usual = time.monotonic(), self._end, self.seconds
+        self._end, self.seconds = start + seconds, seconds
         try:
             yield
         finally:
-            self._end += time.monotonic() - start
+            taken = time.monotonic() - start
+            self._start, self._end, self.seconds = self._start + taken, end + taken, usual
