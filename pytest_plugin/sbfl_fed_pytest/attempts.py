@@ -1,14 +1,15 @@
 """One run of one test, and the subtests inside it."""
 
+from itertools import takewhile
 from typing import Any
 
 import pytest
 
 from sbfl_fed.recording.collector import OUTSIDE_TEST_FUNCTION, Context
-from sbfl_fed.recording.pytest_items import function_of_test
+from sbfl_fed.recording.pytest_items import function_of_test, linked_errors
 from sbfl_fed.runs.hits import Hits, add_hits, add_line, union
 from sbfl_fed.runs.observations import Observations
-from sbfl_fed.runs.run import Failure, Outcome
+from sbfl_fed.runs.run import Failure, Outcome, Step
 
 MAX_PASSING_SUBTESTS = 2000  # of one test; further ones count as part of the test itself
 MAX_STEPS_BEFORE_SUBTEST = 50
@@ -68,6 +69,7 @@ class Attempt:
         self.is_followed = False
         self.body_was_seen: bool | None = False  # None if its function could not be followed
         self.reporting: Case | None = None  # the subtest that is ending
+        self.failing_examples: list[tuple[BaseException, list[Step]]] = []  # of Hypothesis
         self._passing_subtests = 0
 
     @property
@@ -96,6 +98,16 @@ class Attempt:
         if may_have_failed:
             observations.add(case.inner)
         self.subtests.append((case, observations))
+
+    def keep_failing_examples(self, error: BaseException) -> None:
+        """Forget what a Hypothesis test's other examples ran, if `error` is that of its final ones."""
+        errors = list(linked_errors(error))
+        steps = [step for raised, each in self.failing_examples if any(raised is e for e in errors) for step in each]
+        if steps and not self.subtests:
+            context = self.test.context
+            setup = takewhile(lambda step: step.line == OUTSIDE_TEST_FUNCTION, context.steps)
+            context.steps = [*setup, *steps]
+            context.observations.hits = union(step.hits for step in context.steps)
 
     def case_of(self, error: BaseException | None) -> Case:
         """Return the case that a report is about."""

@@ -18,6 +18,7 @@ from sbfl_fed.recording.collector import Collector, Context
 from sbfl_fed.recording.patches import Patches, hide_own_frame
 from sbfl_fed.runs.observations import Observations
 from sbfl_fed_pytest.attempts import Attempt, Case, case_record
+from sbfl_fed_pytest.examples import follow_examples
 from sbfl_fed_pytest.explainers import mute_explainers
 from sbfl_fed_pytest.failures import read_failure, sendable
 from sbfl_fed_pytest.fixtures import SharedFixtures
@@ -51,6 +52,8 @@ class Recording:
         self.collector.start()
         mute_explainers(self.collector, self._patches)
         follow_subtests(self, self.collector.imports, self._patches)
+        follow = partial(follow_examples, self.collector, self._patches, lambda: self._running)
+        self.collector.imports.when_imported("hypothesis.core", follow)
 
     def stop(self) -> None:
         with self._guard:
@@ -240,6 +243,8 @@ class Recording:
                 phase = "setup"  # unittest's setUp, or a decorator, failed first
             elif code.co_flags & CO_COROUTINE:
                 case.context.observations.unrecorded = OUTSIDE_PHASES
+        if error and attempt.failing_examples:
+            attempt.keep_failing_examples(error)
         case.fail(failure._replace(phase=phase))
         attempt.test.holds_failure |= case is not attempt.test
 

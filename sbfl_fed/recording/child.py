@@ -124,7 +124,7 @@ def record_child(spool: str, context: str, product_arguments: tuple[str, str, li
     inputs = InputTracker(product, lambda kind, name: None)
     child = Child(spool, context, product, recorder, inputs)
     child.start(imports)
-    inputs.start()
+    inputs.start(imports)
     Launches(spool, lambda: child.context, lambda reason: child.send(GAP, reason)).start(imports)
     # These run last, and before the interpreter takes apart what the callbacks use.
     atexit.register(recorder.stop)

@@ -71,7 +71,7 @@ class Collector:
         self.recorder.start()
         self.imports.start()
         self.imports.listeners.append(self)
-        self._inputs.start()
+        self._inputs.start(self.imports)
         self._active = True
 
     def follow_children(self, parent_folder: str | None) -> str:

@@ -6,6 +6,7 @@ import os
 
 from sbfl_fed.project.product_code import FEDRAK_PACKAGES, INSTALL_FOLDERS, ProductCode
 from sbfl_fed.project.unpatched import STANDARD_LIBRARY, System, is_file
+from sbfl_fed.recording.imports import ImportEvents
 from sbfl_fed.recording.patches import Patches, hide_own_frame
 
 TYPE_CHECKING = False
@@ -35,13 +36,14 @@ class InputTracker:
         self._unread_keys: list[object] = []  # of the latest listing of the environment, last first
         self._first_values: dict[object, object] = {}
 
-    def start(self) -> None:
+    def start(self, imports: ImportEvents) -> None:
         self._patches.listen("open", self._on_open)
         self._patches.listen("os.listdir", self._on_listing)
         self._patches.listen("os.scandir", self._on_listing)
         self._patches.listen("sqlite3.connect", self._on_connect)
         self._patches.listen("subprocess.Popen", self._on_command)
         self._follow_environment(type(System.environ))
+        imports.when_imported("pydantic_settings", self._follow_settings)
 
     def stop(self) -> None:
         self._patches.undo()
@@ -113,6 +115,20 @@ class InputTracker:
 
         self._patches.set(environment_class, "__getitem__", get_value_noted)
         self._patches.set(environment_class, "__iter__", list_keys_noted)
+
+    def _follow_settings(self, pydantic_settings: Any) -> None:
+        """Note the variables of each field of a settings class, which picks them from a copy of the environment."""
+        source_class = pydantic_settings.EnvSettingsSource
+        describe_field = source_class._extract_field_info
+
+        def describe_field_noted(*args: Any, **kwargs: Any) -> Any:
+            descriptions = describe_field(*args, **kwargs)
+            for _, name, _ in descriptions:
+                spelling = name if name in System.environ else name.upper()  # it ignores case by default
+                self._note_variable(System.environ, spelling, System.getframe(1))
+            return descriptions
+
+        self._patches.set(source_class, "_extract_field_info", describe_field_noted)
 
     def _note_variable(self, environment: Any, key: str | bytes, reader: FrameType) -> None:
         try:

@@ -13,6 +13,7 @@ from sbfl_fed.project.product_code import PICKLED_FILENAME, ProductCode
 from sbfl_fed.project.unpatched import System
 from sbfl_fed.recording.formatting import FORMATTING_METHODS, is_under_wording, words_a_failure
 from sbfl_fed.recording.imports import live_functions
+from sbfl_fed.recording.injected import NO_LINE, injected_line
 from sbfl_fed.recording.line_table import LineTable, Slots
 from sbfl_fed.runs.hits import Hits
 
@@ -164,6 +165,9 @@ class Monitor:
             self._unpickled[_identity(code)] = code, self.table.slots(name)
         else:
             self._slots[code.co_filename] = self.table.slots(name)
+        if injected := injected_line(code):
+            slots = self.table.slots(name)
+            slots[injected] = slots[NO_LINE]
         events = _LINE
         if _starts_on_its_first_line(code):
             self._one_liners[_identity(code)] = code

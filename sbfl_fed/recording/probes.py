@@ -18,6 +18,7 @@ from sbfl_fed.project.unpatched import System
 from sbfl_fed.recording.bytecode import with_probes
 from sbfl_fed.recording.formatting import FORMATTING_METHODS, is_under_wording, words_a_failure
 from sbfl_fed.recording.imports import ImportEvents, live_functions, loaded_files
+from sbfl_fed.recording.injected import NO_LINE, injected_line
 from sbfl_fed.recording.line_table import UNPICKLED_LINE_EVENT, LineTable, ProbeTarget, is_probe_target
 from sbfl_fed.recording.line_tracer import LineTracer
 from sbfl_fed.recording.patches import Patches, hide_own_frame
@@ -135,8 +136,10 @@ class Probes:
         self._probed_files.add(name)
         constants = tuple(self.probe(value) if type(value) is CodeType else value for value in code.co_consts)
         target = self._formatting_marks if code.co_name in FORMATTING_METHODS else self.table.marks
+        find, injected = self.table.slots(name).find, injected_line(code)
+        slot_of = (lambda line: find(NO_LINE if line == injected else line)) if injected else find
         try:
-            probed = with_probes(code, constants, target, self.table.slots(name).find, self.cache.insertion(code))
+            probed = with_probes(code, constants, target, slot_of, self.cache.insertion(code))
         except (LookupError, ValueError):
             self._problem = FedrakError(f"{name} has bytecode that cannot be probed. Try --fedrak-recorder=tracer.")
             return code

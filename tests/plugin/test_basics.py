@@ -28,7 +28,7 @@ def test_ochiai_scores_are_exact(project):
     run = project.with_calc().run("--fedrak-formula=ochiai")
     assert run.report["formula"] == "ochiai"
     assert [(row["line"], row["score"], row["rank"]) for row in run.statements] == [(6, 1, 1), (5, math.sqrt(0.5), 2)]
-    assert run.report["functions"] == [{"rank": 1, "file": "calc.py", "line": 4, "function": "halve", "score": 1}]
+    assert [(row["function"], row["line"], row["score"]) for row in run.report["functions"]] == [("halve", 4, 1)]
 
 
 def test_without_the_flag_nothing_is_printed_written_or_imported(project):
@@ -76,7 +76,7 @@ def test_a_statement_over_several_lines_is_one_statement(recorded):
 def test_ties_share_a_rank_and_are_shown_as_ties(project):
     project.write({"calc.py": "def f():\n    a = 1\n    b = 2\n    c = 3\n    return a + b + c\n"})
     project.write({"test_calc.py": "from calc import f\ndef test_f(): assert f() == 0\ndef test_ok(): pass"})
-    run = project.run("--fedrak-formula=ochiai", "--fedrak-top=2")
+    run = project.run("--fedrak-formula=ochiai", "--fedrak-top=2", "--fedrak-by=statement")
     assert [row["rank"] for row in run.statements] == [1, 1, 1, 1]
     assert run.out.count("1= calc.py") == 2
     assert run.says("2 more statements tied at rank 1")

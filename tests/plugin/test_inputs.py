@@ -85,3 +85,16 @@ def test_a_failure_says_in_which_phase_it_arose(project):
     project.write({"test_phases.py": tests}).run()
     for result in load_run(project.root / ".fedrak/last-run.zip").results:
         assert result.id.endswith(result.failure.phase)
+
+
+def test_a_settings_class_reads_the_variables_of_its_fields(project):
+    tests = """
+    from pydantic_settings import BaseSettings
+    class Settings(BaseSettings, env_prefix="shop_"):
+        rate: int = 1
+        region: str = ""
+    def test_rate(): assert Settings().rate == 1
+    """
+    project.write({"test_settings.py": tests}).run(env={"SHOP_RATE": "2", "UNRELATED": "1"})
+    [result] = load_run(project.root / ".fedrak/last-run.zip").failing
+    assert {"SHOP_RATE", "SHOP_REGION"} <= set(result.inputs.variables) and "UNRELATED" not in result.inputs.variables

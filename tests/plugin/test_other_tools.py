@@ -286,6 +286,7 @@ def test_code_that_is_compiled_again_is_recorded(project):
     tests = "import shop\ndef test_total(): shop.load(); assert shop.total(1) == 1"
     run = project.write({"shop.py": source, "script.py": "x = 1  # script", "test_shop.py": tests}).guest()
     assert [run.counts(marker) for marker in ("inner", "outer", "script")] == [(1, 0)] * 3
+    assert not {3, 4} & {line for _, line in run.spectrum}, "typeguard's own checks are put on the header's line"
 
 
 @pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
@@ -357,3 +358,15 @@ def test_a_failure_that_a_plugin_declares_without_an_exception_has_its_message(p
     """
     run = project.with_calc().write({"conftest.py": conftest}).guest("-k", "add")
     assert run.report["failures"][0]["message"] == "a soft check failed" and run.first == ("calc.py", 2)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="probes are for Python 3.11")
+def test_cached_probes_follow_edits_and_survive_damage(project):
+    env = {"PYTHONDONTWRITEBYTECODE": ""}
+    project.with_calc().run(env=env)
+    [cache] = project.root.glob("__pycache__/calc.*.fedrak*")
+    stored = cache.read_bytes()
+    project.write({"calc.py": b"# One line more\n" + CALC.lstrip().encode()})
+    for content in (stored, stored[:-20]):
+        cache.write_bytes(content)
+        assert project.run(env=env).spectrum == {("calc.py", 6): (1, 1), ("calc.py", 7): (1, 0)}

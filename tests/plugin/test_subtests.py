@@ -114,3 +114,26 @@ def test_a_pytest_that_stops_at_the_first_failing_subtest_still_names_it(project
 def test_an_expected_failure_in_a_subtest_is_no_failure(project):
     tests = UNITTEST.replace("    def test_table", "    @unittest.expectedFailure\n    def test_table")
     assert project.write({"ops.py": OPERATIONS, "test_ops.py": CASES + tests}).guest(plugins=PLUGINS).tests[0] == 0
+
+
+def test_a_failing_hypothesis_test_is_credited_with_its_smallest_failing_example(project):
+    tests = """
+import pytest
+from hypothesis import example, given, settings, strategies
+@pytest.fixture(scope="module")
+def x(): return prepare()
+@settings(database=None, derandomize=True, deadline=None)
+@given(case=strategies.sampled_from(CASES))
+@example(case=CASES[2])
+def test_fails(x, case):
+    assert apply(case[0], x) == case[1]
+@settings(database=None, derandomize=True, deadline=None)
+@given(case=strategies.just(CASES[0]))
+@example(case=CASES[2])
+def test_passes(x, case):
+    assert apply(case[0], x) == case[1]
+"""
+    project.write({"ops.py": OPERATIONS, "test_ops.py": CASES + tests}).guest()
+    run, results = results_of(project)
+    assert ran(project, run, results["test_fails"]) == {"prepare", "bug"}
+    assert ran(project, run, results["test_passes"]) == {"prepare", "double", "negate"}
