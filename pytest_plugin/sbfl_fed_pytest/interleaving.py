@@ -25,7 +25,8 @@ class Interleaving:
     def __init__(self, collector: Collector, guard: Guard, attempt_of: Callable[[pytest.Item], Attempt]) -> None:
         self._collector, self._guard, self._attempt_of = collector, guard, attempt_of
         self._loop_patches = Patches()
-        self._loop_thread: int | None = None
+        self._thread = get_ident()  # a server's loop in another thread runs no tests
+        self._loop_is_followed = False
         self._idle = Context()  # gets what other threads run between the loop's callbacks
         self.unsent: list[Context] = []
 
@@ -36,11 +37,13 @@ class Interleaving:
         def announce_noted(loop: object) -> None:
             announce(loop)
             with self._guard:
-                if loop is not None and self._loop_thread is None and self._collector.is_between_tests:
-                    self._loop_thread = get_ident()
+                if get_ident() != self._thread:
+                    return
+                if loop is not None and self._collector.is_between_tests:
+                    self._loop_is_followed = True
                     self._start(events.Handle)
-                elif loop is None and self._loop_thread == get_ident():
-                    self._loop_thread = None
+                elif loop is None and self._loop_is_followed:
+                    self._loop_is_followed = False
                     self._stop()
 
         patches.set(events, "_set_running_loop", announce_noted)
@@ -52,7 +55,7 @@ class Interleaving:
             __tracebackhide__ = True
             context = None
             with self._guard:
-                if get_ident() == self._loop_thread:
+                if get_ident() == self._thread:
                     context = self._enter_context_of(handle)
             try:
                 run(handle)

@@ -94,7 +94,7 @@ class Launches:
                 if is_changed:
                     self._restore_inherited_path()
 
-        self._patches.set(os, "system", system_followed)
+        self._patches.set_builtin(os, "system", system_followed)
 
     def _follow_spawning(self, spawn: Any) -> None:
         prepare = spawn.get_preparation_data

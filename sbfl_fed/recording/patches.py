@@ -15,6 +15,13 @@ _ABSENT = object()
 _audit_listeners: dict[str, list[AuditListener]] = {}
 
 
+class _LikeBuiltin(staticmethod):  # type: ignore[type-arg]
+    """A function that, like a built-in one, does not become a method in a class and is pickled by name."""
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+
 class Patches:
     _has_audit_hook = False
 
@@ -25,6 +32,13 @@ class Patches:
     def set(self, owner: object, name: str, value: object) -> None:
         self._made.append((owner, name, vars(owner).get(name, _ABSENT), value))
         setattr(owner, name, value)
+
+    def set_builtin(self, module: object, name: str, wrapper: Any) -> None:
+        """Replace a built-in function, in `module` and in the module that defines it."""
+        original, replacement = getattr(module, name), _LikeBuiltin(wrapper)
+        for owner in dict.fromkeys([module, sys.modules.get(original.__module__)]):
+            if getattr(owner, name, None) is original:
+                self.set(owner, name, replacement)
 
     def remove(self, owner: object, name: str) -> None:
         self._made.append((owner, name, vars(owner)[name], _ABSENT))

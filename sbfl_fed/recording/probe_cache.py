@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from types import CodeType
 
 FORMAT = 1
-SUFFIX = f".fedrak{FORMAT}"
+SUFFIX = f".fedrak{FORMAT}.pyc"  # Python never loads it, and version control ignores it
 DIGEST_BYTES = 16
 
 

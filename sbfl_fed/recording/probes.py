@@ -1,6 +1,6 @@
 """The recorder for Python 3.11: probes inserted into the project's code as it is loaded or compiled.
 
-Probes go in after the bytecode cache is read or written, so no .pyc file ever holds any, and they
+Probes go in after the bytecode cache is read or written, so Python's own cache never holds any, and they
 leave `sys.settrace` to debuggers and coverage.py.
 """
 
@@ -76,9 +76,9 @@ class Probes:
         self._probing = True
         loader = System.modules["_frozen_importlib_external"].SourceFileLoader
         self._probe_results(loader, "get_code")
-        self._patches.set(builtins, "compile", self._probing_compile(compile))
-        self._patches.set(marshal, "dumps", self._without_probes(marshal.dumps))
-        self._patches.set(marshal, "dump", self._without_probes(marshal.dump))
+        self._patches.set_builtin(builtins, "compile", self._probing_compile(compile))
+        self._patches.set_builtin(marshal, "dumps", self._without_probes(marshal.dumps))
+        self._patches.set_builtin(marshal, "dump", self._without_probes(marshal.dump))
         self._patches.listen(UNPICKLED_LINE_EVENT, self._mark_unpickled)
         self._imports.when_imported(
             "_pytest.assertion.rewrite", lambda module: self._probe_results(module, "_read_pyc")

@@ -177,3 +177,45 @@ def test_a_run_of_no_tests_keeps_the_previous_run(project, arguments):
     saved = (project.root / ".fedrak/last-run.zip").read_bytes()
     project.guest(*arguments)
     assert (project.root / ".fedrak/last-run.zip").read_bytes() == saved
+
+
+def test_wrapped_built_in_functions_still_act_like_built_in_ones(project):
+    tests = """
+    import marshal, os, pickle, pytest
+    class Tools:
+        dumps, compile, system = marshal.dumps, compile, os.system
+    def test_as_attributes():
+        tools = Tools()
+        assert marshal.loads(tools.dumps(2)) == eval(tools.compile("2", "", "eval"))
+        assert tools.system("exit 0") == 0
+    def test_pickled():
+        assert all(pickle.loads(pickle.dumps(each)) is each for each in (marshal.dumps, compile, os.system))
+    def test_traceback():
+        with pytest.raises(SyntaxError) as caught:
+            compile(source="(", filename="", mode="exec")
+        assert len(caught.traceback) == 1
+    """
+    assert project.write({"test_tools.py": tests}).guest().code == 0
+
+
+def test_clocks_and_the_system_stay_patched_for_a_whole_session(project):
+    conftest = """
+    import pytest
+    from unittest import mock
+    NAMES = "time.monotonic time.process_time os.getpid os.listdir os.readlink io.FileIO sys.gettrace"
+    @pytest.fixture(autouse=True, scope="session")
+    def patched():
+        patches = [mock.patch(name, lambda *args: 0) for name in NAMES.split()]
+        patches += [mock.patch("sys.platform", "win32"), mock.patch("os.path.normcase", str.upper)]
+        for patch in patches:
+            patch.start()
+        yield
+        mock.patch.stopall()
+    """
+    tests = """
+    import subprocess, sys
+    def test_positive(): assert __import__("calc").halve(2) == 1
+    def test_child(): subprocess.run([sys.executable, "-c", "import calc; assert calc.halve(-4) == -2"], check=True)
+    """
+    run = project.write({"calc.py": CALC, "conftest.py": conftest, "test_a.py": tests}).guest()
+    assert run.spectrum == CALC_SPECTRUM

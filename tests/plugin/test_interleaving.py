@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from projects import CALC
 from sbfl_fed.runs.archive import load_run
 
 SERVICE = """
@@ -65,3 +66,19 @@ def test_tests_that_run_in_threads_at_once_are_said_to_be_unrecorded(project):
     project.write({"conftest.py": conftest, "test_a.py": tests}).run("-s", "-p", "no:logging")
     [failing] = load_run(project.root / ".fedrak/last-run.zip").failing
     assert "in threads of one process" in failing.unrecorded
+
+
+def test_a_loop_that_starts_in_a_thread_between_tests_takes_no_lines(project):
+    conftest = """
+    import asyncio, threading
+    ticked = threading.Event()
+    async def serve():
+        while True:
+            ticked.set()
+            await asyncio.sleep(0.001)
+    def pytest_runtest_logstart():
+        threading.Thread(target=asyncio.run, args=[serve()], daemon=True).start()
+        ticked.wait(60)
+    """
+    tests = "import calc, time\ndef test_a(): time.sleep(0.1); assert calc.halve(-4) == -2"
+    assert project.write({"calc.py": CALC, "conftest.py": conftest, "test_a.py": tests}).guest().counts("bug") == (1, 0)
