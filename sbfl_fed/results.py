@@ -137,6 +137,7 @@ class Trace(NamedTuple):
     chain: tuple[Value, ...] = ()  # from the top suspect to the failed assertion or the exception
     parting: Line | None = None  # where the two tests first took different paths
     relevance: tuple[tuple[Line, str, float], ...] = ()  # a statement, a signal's name and its value
+    hidden: tuple[tuple[Line, Line], ...] = ()  # a statement that only a clean start runs, and what led to it
 
 
 class Proposal(NamedTuple):

@@ -21,6 +21,8 @@ from sbfl_fed.results import Ranking
 from sbfl_fed.runs.run import Run
 from sbfl_fed.wording import plural
 
+MUTANT_SHARE = 0.85  # of the time that is left
+
 
 class Experiment(NamedTuple):
     doing: str  # for the progress line
@@ -38,11 +40,22 @@ def _undo_data_in_confinement(investigation: Investigation) -> None:
         investigation.continue_on(confined, [rerun_alone, undo_edits])
 
 
-def _try_mutants(investigation: Investigation) -> None:
-    if any(case.cause and case.cause.kind == "code" for case in investigation.cases):
-        from sbfl_fed.experiments.mutation.experiment import try_mutants  # it needs NumPy, which is slow to import
+def _trace(investigation: Investigation) -> None:
+    if any(case.cause and case.cause.kind in ("code", "edit") for case in investigation.cases):
+        from sbfl_fed.experiments.trace.experiment import trace_failures  # it needs NumPy, which is slow to import
 
-        try_mutants(investigation)
+        trace_failures(investigation)
+
+
+def _try_mutants(investigation: Investigation) -> None:
+    """Try mutants, and keep back the time to read the values at whatever they put first."""
+    if any(case.cause and case.cause.kind == "code" for case in investigation.cases):
+        from sbfl_fed.experiments.mutation.experiment import try_mutants
+        from sbfl_fed.experiments.trace.experiment import update_values
+
+        with investigation.budget.share(MUTANT_SHARE if investigation.findings.traces else 1):
+            try_mutants(investigation)
+        update_values(investigation)
 
 
 EXPERIMENTS = (
@@ -56,6 +69,7 @@ EXPERIMENTS = (
     Experiment("looking for needed tests", find_other_setters),
     Experiment("repeating", repeat_unexplained),
     Experiment("ranking", name_what_is_left, needs_time=False),
+    Experiment("tracing", _trace),
     Experiment("trying mutants", _try_mutants),
 )
 

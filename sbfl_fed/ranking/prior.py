@@ -9,12 +9,14 @@ from sbfl_fed.ranking.explanation import CHANGED, PriorExplanation
 from sbfl_fed.ranking.signals import NAMES, measure_signals
 from sbfl_fed.ranking.suspects import Scored
 from sbfl_fed.ranking.weights import Weights
+from sbfl_fed.runs.findings import Findings
 from sbfl_fed.spectra.spectrum import Values
 
 
 def score_with_prior(evidence: Evidence, weights: Weights) -> Scored:
     """Score each statement by its share of the suspicion, and give its chance where the weights are calibrated."""
-    deep = bool(evidence.recording and evidence.recording.run.findings.mutation.mutants)
+    findings = evidence.recording.run.findings if evidence.recording else Findings()
+    deep = bool(findings.mutation.mutants) or any(trace.relevance for trace in findings.traces)
     vector = weights.vector(NAMES, deep=deep)
     values = measure_signals(evidence, wanted=vector != 0)
     shares = shares_of(np.log(evidence.ochiai) + (values * vector).sum(axis=1))

@@ -51,9 +51,9 @@ class Campaign:
         self._targets, self._budget, self._time_left = targets, budget, time_left
         self.survey = survey = Survey(run, targets)
         self._watched = survey.watched()
-        self._surveys = deque(([test], budget) for test in survey.failing)
+        self._surveys = deque(([test], budget, False) for test in survey.failing)
         shares = (survey.passing[start::workers] for start in range(workers))
-        self._surveys.extend((tests, budget * SURVEY_SHARE) for tests in shares if tests)
+        self._surveys.extend((tests, budget * SURVEY_SHARE, True) for tests in shares if tests)
         self._surveying = self._verifications = 0
         self._odds = np.array([target.share for target in targets])
         self._costs = np.ones(len(targets))  # infinite once there is nothing more to try
@@ -75,9 +75,9 @@ class Campaign:
         if self.survey.seconds and self._time_left() < self._budget / 2:
             self._surveys.clear()  # slow tests must leave time for mutants
         if self._surveys:
-            tests, seconds = self._surveys.popleft()
+            tests, seconds, passing = self._surveys.popleft()
             self._surveying += 1
-            arguments = {"tests": tests, "watched": self._watched, "seconds": seconds}
+            arguments = {"tests": tests, "watched": self._watched, "seconds": seconds, "passing": passing}
             return Job("survey", arguments, self._long_patience, partial(self._surveyed, tests))
         if self._surveying:
             return None
@@ -139,7 +139,7 @@ class Campaign:
         self.results.append(result)
         target.results.append(result)
         self._odds[index] = target.share * _odds_factor(target.results)
-        if cured == failing and not result.broke and OPERATORS[mutant.operator].plausible:
+        if cured == failing and not result.broke and _could_be_a_fix(mutant, target):
             self._cures.append(_Cure(index, mutant))
 
     def _affordable(self, tests: list[str]) -> list[str]:
@@ -175,6 +175,15 @@ class Campaign:
             passing = tuple(test for test in target.passing if test in passed)
             not_rerun = len(target.group) + len(target.passing) - len(passed)
             self._leads.setdefault(cure.target, Lead(target.place, *cure.mutant.diff(), cured, passing, not_rerun))
+
+
+def _could_be_a_fix(mutant: Mutant, target: Target) -> bool:
+    """Whether someone might write this mutant, and it does more than keep the failure from showing."""
+    operator = OPERATORS[mutant.operator]
+    if not operator.plausible or operator.skips_code:
+        return False
+    was_raised = any(test.failure and test.failure.frames for test in target.failing)
+    return not (was_raised and mutant.avoids_errors)
 
 
 def _odds_factor(results: Sequence[MutantResult]) -> float:

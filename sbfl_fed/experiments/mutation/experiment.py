@@ -8,6 +8,7 @@ from sbfl_fed.experiments.investigation import Investigation
 from sbfl_fed.experiments.mutation.campaign import Campaign, Job
 from sbfl_fed.experiments.mutation.observer import MutationObserver
 from sbfl_fed.experiments.mutation.targets import Target, choose_targets
+from sbfl_fed.experiments.subtests import parents_of, subtest_positions
 from sbfl_fed.rerun.budget import OutOfBudget
 from sbfl_fed.rerun.messages import Message, Request
 from sbfl_fed.runs.run import Run
@@ -44,12 +45,14 @@ class _Dispatcher:
 
     def __init__(self, investigation: Investigation, campaign: Campaign, run: Run, targets: Sequence[Target]) -> None:
         self._engine, self._budget, self._campaign = investigation.engine, investigation.budget, campaign
-        self._parents = {result.id: result.parent for result in run.results if result.parent}
+        positions = subtest_positions(investigation.run)
         wanted = [*(result.id for result in run.failing), *campaign.survey.passing]
         wanted += [test for target in targets for test in target.passing]
-        tests = list(dict.fromkeys(self._parents.get(test, test) for test in wanted))
+        tests = parents_of(wanted, positions)
         files = list(dict.fromkeys(test.partition("::")[0] for test in tests))[:MAX_FILES]
         self._request = Request([test for test in tests if test.partition("::")[0] in files])
+        collected = set(self._request.tests)
+        self._positions = {test: at for test, at in positions.items() if at[0] in collected}
         self._from_finished = self._engine.start_seconds > SLOW_START_SHARE * self._budget.seconds
         self._change = threading.Condition()
         self._running = 0
@@ -60,7 +63,8 @@ class _Dispatcher:
         while is_spoiled:
             is_spoiled = False
             with self._engine.open(self._request, MutationObserver, from_finished=self._from_finished) as trial:
-                if not trial.ask("prepare", self._budget.seconds, parents=self._parents, limit=self._budget.seconds):
+                seconds = self._budget.seconds
+                if not trial.ask("prepare", seconds, positions=self._positions, limit=seconds):
                     return
                 for job in jobs:
                     reply = trial.ask(job.name, job.patience, **job.arguments)

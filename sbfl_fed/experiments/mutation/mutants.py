@@ -1,5 +1,6 @@
 """The table of operators, and the mutants that they make of a statement."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterator
 from itertools import islice, zip_longest
@@ -12,17 +13,19 @@ from sbfl_fed.wording import shorten
 
 MAX_PER_OPERATOR = 8
 MAX_QUOTED = 50
+CALL = re.compile(r"[\w\])]\(")
 
 
 class Operator(NamedTuple):
     edits: Callable[[Site], Iterator[Rewrite]]
     plausible: bool = True  # whether someone might write its edits, so that they can be leads or seeded faults
     words: str = ""  # for edits whose text would say nothing to a reader
+    skips_code: bool = False  # its edits only keep code from running, which cures a failure by hiding it
 
 
 OPERATORS = {
-    "condition": Operator(expressions.conditions),
-    "deletion": Operator(flow.deletions),
+    "condition": Operator(expressions.conditions, skips_code=True),
+    "deletion": Operator(flow.deletions, skips_code=True),
     "exception": Operator(flow.exceptions),
     "comparison": Operator(expressions.comparisons),
     "logic": Operator(expressions.logic),
@@ -38,7 +41,7 @@ OPERATORS = {
     "conversion": Operator(flow.conversions),
     "switch": Operator(flow.switches, plausible=False, words="inverting its condition once"),
     "answer": Operator(flow.answers, plausible=False, words="returning just what the test expects"),
-    "exit": Operator(flow.exits),
+    "exit": Operator(flow.exits, skips_code=True),
 }
 
 
@@ -71,6 +74,13 @@ class Mutant(NamedTuple):
     @property
     def added_lines(self) -> int:
         return self.edit.text.count("\n") - (self.edit.end[0] - self.edit.start[0])
+
+    @property
+    def avoids_errors(self) -> bool:
+        """Whether the edit drops a call, or swallows whatever the statement raises."""
+        before, after = self.diff()
+        is_swallowed = after.startswith("try:") and "raise " not in after
+        return is_swallowed or len(CALL.findall(after)) < len(CALL.findall(before))
 
     def diff(self) -> tuple[str, str]:
         """The lines removed and the lines added."""

@@ -8,8 +8,8 @@ from sbfl_fed.experiments.mutation.effects import effect_on
 from sbfl_fed.experiments.mutation.mutants import MutatedFunction
 from sbfl_fed.experiments.mutation.swapping import Program, Swaps, swapped
 from sbfl_fed.experiments.mutation.values import ValueSampler
+from sbfl_fed.experiments.subtests import OnEnd, SubtestObserver
 from sbfl_fed.rerun.messages import Message, Observation
-from sbfl_fed.rerun.observer import Observer
 from sbfl_fed.rerun.runner import Runner, processor_time
 from sbfl_fed.runs.mutation_log import Effect
 
@@ -29,31 +29,42 @@ class _Control(NamedTuple):
     details_repeat: bool
 
 
-class MutationObserver(Observer):
+class MutationObserver(SubtestObserver):
     """A result that is `tainted` means that a mutant has left state behind, so this trial must be replaced."""
 
     def __init__(self, runner: Runner, tell: Callable[[Message], None]) -> None:
         super().__init__(runner, tell)
         self._program = Program(runner.name_of)
         self._controls: dict[str, _Control] = {}
-        self._parents: Mapping[str, str] = {}
-        self._limit = 0.0
+        self._siblings: dict[str, dict[int, Observation]] = {}  # by test, its subtests' outcomes under this mutant
 
-    def prepare(self, parents: Mapping[str, str], limit: float) -> bool:
-        """Take the test that holds each subtest, and the processor time that an unmutated test may use."""
-        self._parents, self._limit = parents, limit
-        return True
-
-    def survey(self, tests: Sequence[str], watched: Any, seconds: float) -> Message:
+    def survey(self, tests: Sequence[str], watched: Any, seconds: float, *, passing: bool) -> Message:
         """Run tests unmutated until `seconds` are spent, and say how each ended and which values it met."""
         sampler, end, seen = ValueSampler(watched, self.runner.name_of), processor_time() + seconds, {}
         for test in tests:
-            if observation := self._run(test, self._limit / 2, sampler.watching()):
+            if test in seen:
+                continue
+            if passing and test in self.positions:
+                seen |= self._survey_subtests(self.positions[test][0], tests, sampler)
+            elif observation := self._run(test, self.limit / 2, sampler.watching()):
                 seen[test] = [observation, sampler.seen()]
             if processor_time() > end:
                 break
         self.runner.tear_down()
         return {"seen": seen}
+
+    def _survey_subtests(self, parent: str, tests: Sequence[str], sampler: ValueSampler) -> dict[str, list[Any]]:
+        """Survey all of a test's passing subtests in one run. Each gets the values met since the one before it."""
+        wanted = {self.positions[test][1]: test for test in tests if self.positions.get(test, [""])[0] == parent}
+        start, seen = processor_time(), {test: [Observation("NotReached"), []] for test in wanted.values()}
+
+        def on_end(position: int, error: BaseException | None) -> None:
+            if position in wanted:
+                seen[wanted[position]] = [_outcome(error)._replace(seconds=processor_time() - start), sampler.seen()]
+            sampler.forget()
+
+        self._run(wanted[max(wanted)], self.limit / 2, sampler.watching(), on_end)
+        return seen
 
     def try_mutant(
         self, mutant: Sequence[Any], failing: Sequence[str], passing: Sequence[tuple[str, float]]
@@ -107,7 +118,7 @@ class MutationObserver(Observer):
             return kept, broke
         cures = not effects.isdisjoint(CURING)
         for test, seconds in passing if cures else passing[:PASSING_WITHOUT_A_CURE]:
-            if after := self._run(test, _time_allowed(seconds)):
+            if after := self._run_passing(test, _time_allowed(seconds)):
                 kept += after.passed
                 broke += not after.passed
             if broke >= (MAX_BREAKS if cures else 1):
@@ -119,7 +130,7 @@ class MutationObserver(Observer):
         with self._mutated(swaps, keep_slow_fixtures=False):
             while waiting:
                 test = waiting.pop(0)
-                if observation := self._run(test, self._limit):
+                if observation := self._run_passing(test, self.limit, whole=True):
                     if not observation.passed:
                         return test
                     passed.append(test)
@@ -127,34 +138,58 @@ class MutationObserver(Observer):
 
     def _counts_against(self, test: str, failing: Sequence[str]) -> bool:
         """Whether a test's failure under a mutant is the mutant's doing, and not that of confinement."""
-        unmutated = self._run(test, self._limit) or Observation()
+        unmutated = self._run(test, self.limit) or Observation()
         return not unmutated.refused if test in failing else unmutated.passed
 
     @contextmanager
     def _mutated(self, swaps: Swaps, *, keep_slow_fixtures: bool) -> Iterator[None]:
         self.runner.tear_down(unless_slow=keep_slow_fixtures)
+        self._siblings.clear()
         with swapped(swaps):
             yield
             self.runner.tear_down(unless_slow=keep_slow_fixtures)
 
-    def _run(self, test: str, seconds: float, around: AbstractContextManager[None] | None = None) -> Observation | None:
+    def _run(
+        self, test: str, seconds: float, around: AbstractContextManager[None] | None = None, on_end: OnEnd | None = None
+    ) -> Observation | None:
         self._program.reset()
-        return self.runner.run(self._parents.get(test, test), seconds, around)
+        return self.run_one(test, seconds, around, on_end)
+
+    def _run_passing(self, test: str, seconds: float, *, whole: bool = False) -> Observation | None:
+        """Run a test, unless it is a subtest whose outcome an earlier run under this mutant has shown.
+
+        With `whole`, a subtest's test is run to its end, for the sake of the subtests after it.
+        """
+        if test not in self.positions:
+            return self._run(test, seconds)
+        parent, position = self.positions[test]
+        outcomes = self._siblings.setdefault(parent, {})
+
+        def on_end(ended: int, error: BaseException | None) -> None:
+            outcomes[ended] = _outcome(error)
+
+        if position not in outcomes and self._run(parent if whole else test, seconds, on_end=on_end) is None:
+            return None
+        return outcomes.get(position, Observation("NotReached"))
 
     def _passes(self, test: str) -> bool:
-        return (self._run(test, self._limit) or Observation()).passed
+        return (self._run(test, self.limit) or Observation()).passed
 
     def _control(self, test: str) -> _Control:
         if test not in self._controls:
-            first, second = (self._run(test, self._limit) or Observation() for _ in range(2))
+            first, second = (self._run(test, self.limit) or Observation() for _ in range(2))
             is_steady = effect_on(first, second, detailed=False) == Effect.SAME
             self._controls[test] = _Control(second if is_steady else Observation(), first.details == second.details)
         return self._controls[test]
 
     def _fails_as_before(self, test: str) -> bool:
         before, details_repeat = self._controls[test]
-        after = self._run(test, self._limit)
+        after = self._run(test, self.limit)
         return after is not None and effect_on(before, after, detailed=details_repeat) == Effect.SAME
+
+
+def _outcome(error: BaseException | None) -> Observation:
+    return Observation("" if error is None else type(error).__name__)
 
 
 def _time_allowed(seconds: float) -> float:

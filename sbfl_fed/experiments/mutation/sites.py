@@ -36,7 +36,7 @@ class Site:
         self.source, self.statement, self.hints = source, statement, hints
         self.node: Any = statement.node
         self.function: Any = function.node
-        self.parts = list(_parts(self.node))
+        self.parts = list(parts_of(self.node))
         first = source.lines[statement.line - 1]
         self.indent = first[: len(first) - len(first.lstrip())]
         self.deeper = self.indent + ("\t" if "\t" in self.indent else "    ")
@@ -114,7 +114,7 @@ class Site:
 
 def reads_of(statement: Statement) -> list[str]:
     """The names that a statement's own lines read, and the attributes of those names."""
-    parts = list(_parts(statement.node))
+    parts = list(parts_of(statement.node))
     called = {id(part.func) for part in parts if isinstance(part, ast.Call)}
     names = [part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)]
     names += [
@@ -125,7 +125,7 @@ def reads_of(statement: Statement) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _parts(node: ast.AST) -> Iterator[ast.AST]:
+def parts_of(node: ast.AST) -> Iterator[ast.AST]:
     """Everything in a statement's own lines, outermost first. Positions inside f-strings are unreliable on 3.11."""
     skipped = (*BLOCKS, *ANNOTATIONS) if isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case) else ()
     for name, value in ast.iter_fields(node):
@@ -133,7 +133,7 @@ def _parts(node: ast.AST) -> Iterator[ast.AST]:
             if isinstance(child, ast.AST) and not isinstance(child, ast.pattern):
                 yield child
                 if not isinstance(child, ast.JoinedStr):
-                    yield from _parts(child)
+                    yield from parts_of(child)
 
 
 @lru_cache(maxsize=256)

@@ -28,13 +28,16 @@ class ValueSampler:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        self._events = 0
-        self._seen.clear()
+        self.forget()
         sys.settrace(self._on_call)
         try:
             yield
         finally:
             sys.settrace(None)
+
+    def forget(self) -> None:
+        self._events = 0
+        self._seen.clear()
 
     def seen(self) -> list[list[Any]]:
         """For each statement reached: file, line, when it last ran, how often, and the conditions met there."""

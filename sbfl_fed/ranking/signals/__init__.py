@@ -13,6 +13,7 @@ from sbfl_fed.ranking.signals import (
     spectrum,
     steps,
     tracebacks,
+    traces,
     words,
 )
 from sbfl_fed.spectra.spectrum import Mask, Values
@@ -28,7 +29,7 @@ FAMILIES = {
     "steps": steps.SIGNALS,
     "changes": changes.SIGNALS,
     "constants": constants.SIGNALS,
-    MUTANT_FAMILY: mutants.SIGNALS,
+    MUTANT_FAMILY: [*mutants.SIGNALS, *traces.SIGNALS],
 }
 SIGNALS = [signal for family in FAMILIES.values() for signal in family]
 NAMES = tuple(signal.name for signal in SIGNALS)

@@ -27,7 +27,11 @@ def _words(evidence: Evidence, position: int) -> str:
         return "it is only set at import"
     if reader is None:
         return "set at import, and read by the failing test"
-    return f"set at import, and used at {evidence.places[reader].file}:{evidence.places[reader].line}"
+    where = f"{evidence.places[reader].file}:{evidence.places[reader].line}"
+    traces, place = evidence.source.run.findings.traces, evidence.places[position]
+    if any(hidden == place[:2] for trace in traces for hidden, _ in trace.hidden):
+        return f"a cache or an earlier import hid it, but from a clean start {where} runs it"
+    return f"set at import, and used at {where}"
 
 
 SIGNALS = [Signal("constant", is_constant, _words)]

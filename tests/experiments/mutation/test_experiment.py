@@ -181,3 +181,29 @@ def test_code_run_only_by_a_child_process_is_not_called_inert(prices):
         assert subprocess.check_output([sys.executable, "-c", "import prices; print(prices.price(2, 5))"]) == b"13\\n"
     """
     assert prices.write({"test_prices.py": child}).deep().says("only at import or in another process")
+
+
+def test_removing_the_call_that_raises_is_no_lead(project):
+    code = """
+    def check(name):
+        if len(name) > 3:
+            raise ValueError(name)
+        return name
+
+    def greet(name):
+        check(name)
+        return "hi " + check(name)
+    """
+    tests = "from names import greet\ndef test_long():\n    assert greet('anna')\n"
+    leads = diffs(project.write({"names.py": code, "test_names.py": tests}).deep())
+    assert any(mutant.operator == "condition" and mutant.change for mutant in findings(project).mutants)
+    assert leads and all(after.startswith("if len(name)") for _, after in leads)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="opens a pseudo-terminal")
+def test_tests_that_use_a_terminal_or_an_earlier_temporary_folder_get_mutants(prices):
+    prices.write({"conftest.py": "import tempfile\nFOLDER = tempfile.mkdtemp()\n"})
+    uses = "import os, conftest\n    os.openpty()\n    open(conftest.FOLDER + '/note', 'w').close()\n    "
+    for count in ("2, 5", "10, 7"):
+        prices.edit("test_prices.py", f"assert price({count})", f"{uses}assert price({count})")
+    assert ("total = gross - fee  # bug", "total = gross + fee  # bug") in diffs(prices.deep())
