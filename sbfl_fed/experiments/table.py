@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sbfl_fed.experiments.alone import rerun_alone
+from sbfl_fed.experiments.ask.experiment import ask_model
 from sbfl_fed.experiments.clearing import name_what_is_left, unset_new_variables
 from sbfl_fed.experiments.investigation import Alone, Investigation
 from sbfl_fed.experiments.options import Options
@@ -71,6 +72,7 @@ EXPERIMENTS = (
     Experiment("ranking", name_what_is_left, needs_time=False),
     Experiment("tracing", _trace),
     Experiment("trying mutants", _try_mutants),
+    Experiment("asking your model", ask_model, needs_time=False),
 )
 
 
