@@ -89,6 +89,8 @@ class Attempt:
         if case.outcome == "passed":
             self._passing_subtests += 1
             if self._passing_subtests > MAX_PASSING_SUBTESTS:
+                case.outcome = "ignored"
+                self.subtests.append((case, Observations()))
                 return
         may_have_failed = case.outcome != "passed"
         observations = Observations(outer.preparation(whole=may_have_failed))

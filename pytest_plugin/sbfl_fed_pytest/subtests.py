@@ -9,14 +9,10 @@ from typing import Any, Protocol
 
 from sbfl_fed.recording.imports import ImportEvents
 from sbfl_fed.recording.patches import Patches, hide_own_frame
+from sbfl_fed.recording.pytest_items import SUBTEST_OPENERS
 from sbfl_fed_pytest.attempts import Case
 from sbfl_fed_pytest.failures import sendable
 
-OPENERS = (
-    ("unittest.case", "TestCase", "subTest"),
-    ("_pytest.subtests", "Subtests", "test"),
-    ("pytest_subtests.plugin", "SubTests", "test"),
-)
 MAX_LABEL = 120
 MAX_ITEMS, MAX_DEPTH = 6, 3  # of a container in a label
 
@@ -42,7 +38,7 @@ def follow_subtests(listener: SubtestListener, imports: ImportEvents, patches: P
 
         patches.set(owner, method, open_followed)
 
-    for module, class_name, method in OPENERS:
+    for module, class_name, method in SUBTEST_OPENERS:
         imports.when_imported(module, partial(wrap, class_name, method))
 
 

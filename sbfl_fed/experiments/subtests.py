@@ -7,16 +7,11 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from types import TracebackType
 
 from sbfl_fed.recording.patches import Patches
+from sbfl_fed.recording.pytest_items import SUBTEST_OPENERS
 from sbfl_fed.rerun.messages import Message, Observation
 from sbfl_fed.rerun.observer import Observer
 from sbfl_fed.rerun.runner import OutOfTime, Runner
 from sbfl_fed.runs.run import Run
-
-OPENERS = (
-    ("unittest.case", "TestCase", "subTest"),
-    ("_pytest.subtests", "Subtests", "test"),
-    ("pytest_subtests.plugin", "SubTests", "test"),
-)
 
 Positions = Mapping[str, tuple[str, int]]
 """For each subtest, pytest's test that holds it, and how many of that test's subtests ended before it."""
@@ -83,7 +78,7 @@ class _Subtests:
     @contextmanager
     def in_place(self) -> Iterator[None]:
         patches = Patches()
-        for module, owner, method in OPENERS:
+        for module, owner, method in SUBTEST_OPENERS:
             if module in sys.modules:
                 patches.set(getattr(sys.modules[module], owner), method, lambda *arguments, **parameters: self)
         try:

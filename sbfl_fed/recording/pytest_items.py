@@ -7,6 +7,12 @@ from typing import Any
 
 import pytest
 
+# The module, class and name of each method that opens a subtest.
+SUBTEST_OPENERS = (
+    ("unittest.case", "TestCase", "subTest"),
+    ("_pytest.subtests", "Subtests", "test"),
+    ("pytest_subtests.plugin", "SubTests", "test"),
+)
 MAX_WRAPPERS = 20
 MAX_LINKED_ERRORS = 20
 

@@ -75,7 +75,9 @@ class Assembly:
 
     def finish(self, imports_context: str, notes: Sequence[str]) -> Run:
         """Build the run. Call once: what only assembling needed is let go, to make room for ranking."""
-        results = [self._with_contexts(self._results.pop(test)) for test in sorted(self._results)]
+        # The sort is stable, so a test's subtests stay in the order in which they ended. Reruns find them by that.
+        tests = sorted(self._results, key=lambda test: self._results[test].node_id)
+        results = [self._with_contexts(self._results.pop(test)) for test in tests]
         imported = self._contexts[imports_context]
         self._contexts_of_test = {}
         return Run(

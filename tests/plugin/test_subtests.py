@@ -69,6 +69,7 @@ def test_each_subtest_has_its_own_lines_and_outcome(project, tests, arguments):
         "test_table [negate] (want=-3)": ("passed", {"prepare", "negate"}),
     }
     assert {result.node_id for result in run.results} == {results["test_table"].id} == set(run.order[0])
+    assert [result.id.split()[1] for result in run.results if result.parent] == ["[double]", "[square]", "[negate]"]
     assert "9" in run.failing[0].failure.message
 
 
