@@ -1,6 +1,8 @@
 """Runs `fedrak why` in the current folder on one worker, with the budget counted in processor time. Linux only.
 
 python why_in_processor_time.py SECONDS
+
+The experiments on chance and order are left out, since no bug of the corpus is of those kinds.
 """
 
 import os
@@ -10,11 +12,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from sbfl_fed.diagnose import why
-from sbfl_fed.experiments import starting
+from sbfl_fed.experiments import starting, table
 from sbfl_fed.experiments.options import Options
 from sbfl_fed.project.state import State
 from sbfl_fed.rerun import budget, engine, trial
 
+LEFT_OUT = ("repeating", "looking for polluters", "looking for needed tests")
 REFRESH_SECONDS = 0.1
 WAITING_COST = 0.02  # of a second by the clock, so that a rerun that only waits still ends
 
@@ -51,6 +54,7 @@ def main() -> None:
     for module in (budget, engine, trial):
         vars(module)["time"] = clock
     starting.MAX_WORKERS = 1
+    vars(table)["EXPERIMENTS"] = [each for each in table.EXPERIMENTS if each.doing not in LEFT_OUT]
     seconds = float(sys.argv[1])
     run = why(State(Path.cwd()), Options(seconds), budget.Budget(seconds))
     print(f"{len(run.findings.traces)} traces.", *run.findings.notes, end=" ")
