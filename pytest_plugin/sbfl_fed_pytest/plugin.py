@@ -70,6 +70,9 @@ def pytest_configure(config: pytest.Config) -> None:
 def _session(config: pytest.Config, options: Namespace) -> "Session | None":
     asked = any(getattr(options, name, None) for name in STARTING_OPTIONS)
     if asked and SESSION not in config.stash:
+        from sbfl_fed_pytest.rewriting import exempt_own_packages
+
+        exempt_own_packages(config)
         from sbfl_fed_pytest.session import Session
 
         config.stash[SESSION] = Session(config, options)

@@ -9,6 +9,7 @@ from sbfl_fed.rerun.messages import Observation, Request
 
 FIRST_PASS_SHARE = 0.15  # of the budget, after which no further test is started
 REPEATS, REPEAT_SHARE = 40, 0.02  # a test that passes one time in eight fails 40 times in a row once in 200
+MAX_REPEATED = 12  # tests
 PRELOAD_CHECKS = 40  # tests
 
 
@@ -53,6 +54,8 @@ def _first_pass(investigation: Investigation, cases: Sequence[Case]) -> _Pass:
         observations = engine.run_in(trial, request)
         # Repeating in one process is cheap, but a test's own leftovers count, so it can only raise a suspicion.
         quick = [test for test, each in observations.items() if each.seconds < seconds * REPEAT_SHARE]
+        if len(quick) > MAX_REPEATED:
+            quick = list({test.partition("[")[0]: test for test in quick}.values())  # one case of each function
         repeats = trial.ask(
             "count_passes",
             seconds * FIRST_PASS_SHARE,

@@ -104,7 +104,10 @@ class Investigation:
         self.findings = self.findings._replace(conclusions=(*self.findings.conclusions, conclusion))
 
     def continue_on(self, engine: Engine, experiments: Sequence[Callable[["Investigation"], None]]) -> None:
-        """Run experiments on another engine, from scratch, and keep only the causes that they find."""
+        """Run experiments on the open tests that fail alone, with an engine that is set up differently.
+
+        Reruns from this engine are no controls for that one, so the tests start untried. Only new causes come back.
+        """
         other = Investigation(self.run, self.state, self.options, engine, self._rank)
         originals = {case.id: case for case in self.open_cases(Alone.FAILS)}
         other.cases = [case for case in other.cases if case.id in originals]

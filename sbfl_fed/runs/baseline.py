@@ -145,31 +145,33 @@ class BaselineFiles:
         new = self._texts[name] if name in self._texts and not withheld else read_if_possible(self._root / name)
         if new is not None and old.replace(b"\r\n", b"\n") == new.replace(b"\r\n", b"\n"):
             return None
-        return ChangedFile(name, True, new is not None, None if withheld else old)
+        return ChangedFile(name, existed=True, exists=new is not None, old=None if withheld else old)
 
     def _compare_digest(self, name: str, digest: str, blob: Blob | None) -> ChangedFile | None:
         if self._key.still_matches(self._root / name, digest):
             return None
         if digest == MISSING:
-            return ChangedFile(name, False, True)
+            return ChangedFile(name, existed=False, exists=True)
         if name in self._old_withheld:
             comparable = name in self._run.withheld  # both sides are outlines
             return ChangedFile(name, True, self._exists(name), self._old_texts[name] if comparable else None)
         # A version that was uncommitted then may have been committed since.
         blobs = tuple(filter(None, [blob, self._checkout.modified.get(name)]))
-        return ChangedFile(name, True, self._exists(name), blobs=blobs, digest=digest)
+        return ChangedFile(name, existed=True, exists=self._exists(name), blobs=blobs, digest=digest)
 
     def _added_and_deleted(self) -> Iterator[ChangedFile]:
-        """Compare the folders that the saved run listed."""
-        for folder, before in self._snapshot.listings.items() if self._snapshot else ():
-            now = list_folder(self._root, folder)
-            for entry in set(before).symmetric_difference(before if now is None else now):
+        """Yield the files that came or went in the folders that the saved run listed."""
+        listings = self._snapshot.listings if self._snapshot else {}
+        for folder, before in listings.items():
+            if (now := list_folder(self._root, folder)) is None:
+                continue  # it has grown too large to compare
+            for entry in set(before).symmetric_difference(now):
                 name = join(folder, entry).removeprefix("./")
                 if (self._root / name).is_dir():
                     inside = islice(files_under(self._root, name), MAX_WALKED_FILES)
-                    yield from (ChangedFile(each, False, True) for each in inside)
+                    yield from (ChangedFile(each, existed=False, exists=True) for each in inside)
                 else:
-                    yield ChangedFile(name, entry in before, entry not in before)
+                    yield ChangedFile(name, existed=entry in before, exists=entry in now)
 
     def _old_text(self, file: ChangedFile, contents: Mapping[Blob, bytes]) -> bytes | None:
         if file.name in self._run.withheld:

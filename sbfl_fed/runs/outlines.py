@@ -12,19 +12,22 @@ from sbfl_fed.source.statements import SourceFile, Statement, parse_source
 
 
 def outline(source: bytes, key: DigestKey, public_texts: Sequence[bytes]) -> bytes:
-    """Make a file's outline. `public_texts` are the project's other files."""
+    """Replace each statement by a digest, keeping its lines and nesting.
+
+    `public_texts` are the files that are stored in full. A name that occurs in them gives nothing away, and is kept.
+    """
     file = parse_source(source)
     public = b"\n".join(public_texts)
     lines = [""] * len(file.lines)
     for statement in file.statements:
-        opening, closing = _brackets(statement, lambda name: name.encode() in public)
+        opening, closing = _syntax_around(statement, lambda name: name.encode() in public)
         lines[statement.line - 1] = " " * statement.depth + opening + _digest(file, statement, key)
         lines[statement.end_line - 1] += closing
     return "\n".join(lines).encode()
 
 
-def _brackets(statement: Statement, is_public: Callable[[str], bool]) -> tuple[str, str]:
-    """Give the text before and after a statement's digest."""
+def _syntax_around(statement: Statement, is_public: Callable[[str], bool]) -> tuple[str, str]:
+    """Give the text before and after a statement's digest that keeps the outline valid Python."""
     node = statement.node
     block = "):" if statement.children else "): pass"
     if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):

@@ -51,7 +51,7 @@ class _Constants:
         self._readers_by_name = cache(self._find_readers)
         self._used_by = cache(self._find_used_by)
         self._fields = cache(self._find_fields)
-        self._usual = cache(self._find_usual)
+        self._unless_overridden = cache(self._find_unless_overridden)
         self._import_lines = cache(lambda file: set(lines_in(self._run.imported.get(file, 0))))
 
     def readers(self) -> dict[Key, Readers]:
@@ -80,25 +80,25 @@ class _Constants:
             (file, use.names[-1])
             for file, line in lines
             for use in self._index.uses(file, line)
-            if use.is_stored and len(use.names) > 1
+            if use.is_stored and len(use.names) > 1  # such as `self.limit = 3`
         }
         certain: dict[Variable | Class, None] = {}
         overrides: dict[Variable, None] = {}
         for read in reads:
             if isinstance(read, Attribute):
-                certain.update(dict.fromkeys(self._usual(read)))
+                certain.update(dict.fromkeys(self._unless_overridden(read)))
                 overrides.update(dict.fromkeys(self._overrides(read)))
             else:
                 certain[read] = None
 
-        def is_default(constant: Variable | Class) -> bool:
+        def is_overwritten(constant: Variable | Class) -> bool:
             """Whether it is a class attribute that the failing tests overwrote on their instances."""
             is_attribute = isinstance(constant, Variable) and isinstance(constant.owner, Class)
             return is_attribute and (_file_of(constant), constant.name) in stored
 
         return (
-            [constant for constant in certain if not is_default(constant)],
-            [constant for constant in overrides if constant not in certain and not is_default(constant)],
+            [constant for constant in certain if not is_overwritten(constant)],
+            [constant for constant in overrides if constant not in certain and not is_overwritten(constant)],
         )
 
     def _failing_lines(self) -> list[tuple[str, int]]:
@@ -107,7 +107,7 @@ class _Constants:
         lines |= {(results[test].file, line) for test in self._suite.failing for line in self._suite.lines_run(test)}
         return sorted((file, line) for file, line in lines if 0 < line <= len(self._index.lines[file]))
 
-    def _find_usual(self, read: Attribute) -> list[Variable]:
+    def _find_unless_overridden(self, read: Attribute) -> list[Variable]:
         """What an attribute gives unless a subclass overrides it."""
         if read.within:
             inherited = self._index.inherited(read.within, read.name)
@@ -122,7 +122,7 @@ class _Constants:
 
     def _overrides(self, read: Attribute) -> list[Variable]:
         """The other classes' constants that a failing test may have reached through an attribute."""
-        usual = self._usual(read)
+        usual = self._unless_overridden(read)
         others = [Variable(cls, read.name) for cls in self._index.owners(read.name)]
         others = [constant for constant in others if constant not in usual and self._may_give(read, constant)]
         likely = [constant for constant in others if self._subclasses.failing_may_use(self._heirs(constant))]
@@ -139,7 +139,7 @@ class _Constants:
         if not isinstance(read, Attribute) or isinstance(constant, Class):
             return read == constant
         if isinstance(constant.owner, Module):
-            return constant in self._usual(read)
+            return constant in self._unless_overridden(read)
         return not read.within or any(read.within in self._symbols.lineage(cls) for cls in self._heirs(constant))
 
     def _find_heirs(self, constant: Variable) -> list[Class]:
@@ -232,7 +232,7 @@ class _Constants:
         used: set[Key] = set()
         for line in range(statement.line, statement.end_line + 1):
             for read in self._reads(file, line):
-                for constant in self._usual(read) if isinstance(read, Attribute) else [read]:
+                for constant in self._unless_overridden(read) if isinstance(read, Attribute) else [read]:
                     used.update(self._setters(constant))
             for use in (use for use in self._index.uses(file, line) if use.is_whole and not use.is_stored):
                 if owner and owner in self._index.owners(use.names[0]):
