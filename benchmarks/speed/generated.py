@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from sbfl_fed.defects.mining.history import read_history
+from sbfl_fed.progress import unreported
 from sbfl_fed.project.state import State
 from sbfl_fed.ranking.signals import NAMES
 from sbfl_fed.tuning.faults import Fault
@@ -105,6 +107,16 @@ def history(commits: int) -> None:
         )
     subprocess.run(["git", "init", "-q", "-b", "main"], check=True)
     subprocess.run(["git", "fast-import", "--quiet"], input="".join(stream), text=True, check=True)
+
+
+def branch(commits: int) -> None:
+    """A history that is already cached, and uncommitted edits to one module for each 100 commits."""
+    history(commits)
+    subprocess.run(["git", "reset", "-q", "--hard"], check=True)
+    read_history(Path(), unreported)
+    for module in range(commits // 100):
+        path = Path(f"app/m{module}.py")
+        path.write_text(path.read_text().replace("value % 3 == 0", "value and value % 3 == 0", 3))
 
 
 def _pytest(*arguments: str) -> None:

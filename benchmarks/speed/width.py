@@ -104,16 +104,18 @@ INPUTS = [
         generated.history,
         {f"`{command}`, a repository": f"fedrak {command} ." for command in ("metrics", "predict", "evaluate")},
     ),
+    Input("commits", 2000, generated.branch, {"`predict --since`, 20 files, cached": "fedrak predict --since HEAD"}),
     Input(
         "rows",
         10_000,
         generated.table,
         {
-            f"`join --{how}`, a table": f"fedrak join --{how} --table table.csv"
-            for how in ("dry-run", "once", "receive-only")
+            "`join --dry-run`, a table": "fedrak join --dry-run --table table.csv",
+            "`join --once`, a table": "fedrak join --once --first --table table.csv",
+            "`join --receive-only`, a table": "fedrak join --receive-only --table table.csv",
         },
     ),
-    Input("faults", 100, generated.faults, {"`join --once`, faults": "fedrak join --once"}),
+    Input("faults", 100, generated.faults, {"`join --once`, faults": "fedrak join --once --first"}),
     Input(
         "members",
         100,

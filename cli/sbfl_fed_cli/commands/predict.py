@@ -1,3 +1,4 @@
+import gc
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -5,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from sbfl_fed.runtime import no_garbage_collection
 from sbfl_fed_cli.extras import needs_extra
 from sbfl_fed_cli.options import Label, ModelFile
 from sbfl_fed_cli.progress import progress_bar
@@ -79,8 +81,9 @@ def _review_change(folder: Path, since: str, model_file: Path | None, view: View
 
     requests = output.requests_for(view.output, view.reports, FORMATS, [model_file] if model_file else [])
     model, weights = model_or_shipped(model_file, SHIPPED)
-    with progress_bar("Reading history") as progress:
+    with progress_bar("Reading history") as progress, no_garbage_collection():
         review = review_change(model, weights, folder, since, progress, per_line=view.per_line)
+        gc.freeze()  # the process is about to end, and collecting a long history would take a fifth of its time
     output.print_report(output.write_reports(review, requests, FORMATS))
     if not any(request.alone for request in requests):
         print_review(review, view.top)

@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from fnmatch import translate
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from sbfl_fed.defects.mining.functions import FunctionEdit, compare, outline
 from sbfl_fed.progress import Progress
 from sbfl_fed.project.files import write_atomically
 from sbfl_fed.project.git import contents_of, git
-from sbfl_fed.project.layout import TEST_FILES
+from sbfl_fed.project.product_code import has_test_name
 from sbfl_fed.project.roots import repository_top
 from sbfl_fed.project.state import State
 from sbfl_fed.runtime import core_count
@@ -28,7 +27,6 @@ COMMITS_AT_ONCE = 500
 FILES_AT_ONCE = 300
 # Python files, and the changelog entries by which towncrier and its like announce a fix.
 PATHSPECS = (":(top)*.py", ":(top)*.bugfix", ":(top)*.bugfix.*", ":(top)*.fix.*", ":(top)*.fixed.*", ":(top)*.bug.*")
-TEST_FILE = re.compile("|".join(map(translate, TEST_FILES)))
 TEST_FOLDER = re.compile(r"(^|/)(tests?|testsuite)/|^(t|testing)/")
 OTHER_FOLDER = re.compile(
     r"(^|/)(_?vendor(ed)?|third_party|site-packages|node_modules|\.[^/]+)/|^(docs?|examples?|demos?|benchmarks?)/"
@@ -63,7 +61,7 @@ class FileDiff(NamedTuple):
 
 @lru_cache(maxsize=65_536)
 def is_test(path: str) -> bool:
-    return path.endswith(".py") and bool(TEST_FILE.match(path.rpartition("/")[2]) or TEST_FOLDER.search(path))
+    return path.endswith(".py") and (has_test_name(path.rpartition("/")[2]) or bool(TEST_FOLDER.search(path)))
 
 
 @lru_cache(maxsize=65_536)
