@@ -52,6 +52,10 @@ def test_pages_show_names_as_text_and_draw_a_curve_for_each_method(ranked):
         assert page.locator("b").count() == 0
         page.set_content(evaluation_html(evaluations))
         assert [curve.bounding_box()["width"] > 200 for curve in page.locator("polyline").all()] == [True] * 4
+        methods = evaluations[0].methods
+        page.set_content(
+            evaluation_html([replace(evaluations[0], methods=methods | {"churn alone": methods["fedrak"]})])
+        )
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.locator("table").bounding_box()["width"] <= 360 - 32
         page.set_content(risk_html(ranked))
