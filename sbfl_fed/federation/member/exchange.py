@@ -82,7 +82,7 @@ class Exchange:
                 return sender.take_over(records)
             if records and len(records.marks):
                 remedy = (
-                    "a codebase's first release takes `fedrak join --first`"
+                    f"a codebase's first release takes `fedrak join --first`; a later one, `--take-over {noun}s`"
                     if self.may_be_first
                     else f"this machine is not the member's sender; `fedrak join --take-over {noun}s` makes it that"
                 )
