@@ -35,7 +35,7 @@ def team_status(store: Store, rules: Rules) -> dict[str, Any]:
     if members and active < rules.quorum:
         warnings.append(
             f"The team has {plural(active, 'member')}, fewer than its quorum of {rules.quorum}, so no new version can "
-            "be made. Invite more, or restart `fedrak serve` with a lower --quorum."
+            "be made. Invite more, or restart the server with a lower --quorum."
         )
     return {
         "format": FORMAT,
