@@ -99,7 +99,7 @@ class _Consultation:
             return Attempt(reply, Verdict(False, f"Its edits were refused: {error}."), may_improve=True)
         if not investigation.engine.setup.confined:
             return Attempt(
-                reply, Verdict(False, "It was not run, because a model's edits never run unconfined."), patch
+                reply, Verdict(False, "It was not run: a model's edits never run unconfined."), patch
             )
         ids = {test.id for test in group.tests}
         cases = [case for case in investigation.cases if any(result.id in ids for result in case.results)]
@@ -145,6 +145,6 @@ def _what_happened(attempt: Attempt) -> str:
         details = " != ".join(seen.details)
         parts.append(cut(f"{shorten(test, MAX_NOTE)}: {seen.exception}{where}: {details}", FAILURE_BYTES))
     parts.append(
-        "\nThose edits were not kept. Answer again in the same form, with edits to the source as it is above.\n"
+        "\nThose edits were not kept. Answer again in the same form, with edits to the source above.\n"
     )
     return "\n".join(parts)

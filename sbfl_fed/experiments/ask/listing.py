@@ -10,10 +10,9 @@ from sbfl_fed.source.statements import SourceFile, Statement, parse_source
 
 MAX_LINE = 240  # characters
 LEADING = 3  # functions that are listed first, and more fully, whatever their size
-LEADING_BYTES, OTHER_BYTES = 4_000, 1_500  # for one function
+LEADING_BYTES, OTHER_BYTES = 4_000, 800  # for one function
 LEADING_DOCSTRING_LINES = 12
 MAX_RADIUS = 24  # lines on each side of a suspect, in a function that is too long to list whole
-CHANCE_EXPONENT = 1.0
 
 
 class Listing(NamedTuple):
@@ -48,22 +47,26 @@ class Lister:
 
     def choose(self, regions: Sequence[Region], room: int) -> list[Listing]:
         """Fill `room` bytes with the functions that hold the most chance for their size. They stay in their order."""
-        listings = [self._listing(region, leading=rank < LEADING) for rank, region in enumerate(regions)]
-        by_worth = sorted(
-            listings[LEADING:], key=lambda each: -(_chance(each.region) ** CHANCE_EXPONENT) / size(each.text)
-        )
-        chosen: list[Listing] = []
-        for listing in [*listings[:LEADING], *by_worth]:
+        listings = [self._listing(region, fully=rank < LEADING) for rank, region in enumerate(regions)]
+        ranks = list(range(len(listings)))
+        chosen: dict[int, Listing] = {}
+        for rank in ranks[:LEADING] + sorted(ranks[LEADING:], key=lambda rank: -_worth(listings[rank])):
+            listing = listings[rank]
             # A nested function may have been listed with the one around it.
-            shown = any(each.region.file == listing.region.file and listing.lines <= each.lines for each in chosen)
-            if not shown and size(listing.text) <= room:
-                chosen.append(listing)
+            in_its_file = [each for each in chosen.values() if each.region.file == listing.region.file]
+            if size(listing.text) <= room and not any(listing.lines <= each.lines for each in in_its_file):
+                chosen[rank] = listing
                 room -= size(listing.text)
-        return sorted(chosen, key=listings.index)
+        for rank in sorted(chosen):  # any room that is left goes to the lines that did not run
+            fuller = self._listing(regions[rank], fully=True)
+            if (growth := size(fuller.text) - size(chosen[rank].text)) <= room:
+                chosen[rank] = fuller
+                room -= growth
+        return [chosen[rank] for rank in sorted(chosen)]
 
-    def _listing(self, region: Region, *, leading: bool) -> Listing:
+    def _listing(self, region: Region, *, fully: bool) -> Listing:
         """List a function whole if it is short enough, else what ran of it, else the lines around its suspects."""
-        file, limit = parse_source(self._sources[region.file]), LEADING_BYTES if leading else OTHER_BYTES
+        file, limit = parse_source(self._sources[region.file]), LEADING_BYTES if fully else OTHER_BYTES
         definition = file.at(region.line)
         if definition is None or not isinstance(definition.node, ast.FunctionDef | ast.AsyncFunctionDef):
             return self._outside_functions(region, file, limit)
@@ -71,9 +74,9 @@ class Lister:
         marks = self._marks(region.file, statements)
         header = set(range(definition.line, definition.end_line + 1))
         whole = set(range(definition.line, definition.last_line + 1))
-        whole -= set(_docstring_lines(definition)[LEADING_DOCSTRING_LINES if leading else 0 :])
+        whole -= set(_docstring_lines(definition)[LEADING_DOCSTRING_LINES if fully else 0 :])
         ran = {line for each in statements if each.line in marks for line in range(each.line, each.end_line + 1)}
-        versions = [whole] if leading else []
+        versions = [whole] if fully else []
         versions.append(header | (whole & _around(ran, 1)))
         suspects = [suspect.place.line for suspect in region.suspects]
         versions += (header | (whole & _around(suspects, radius)) for radius in range(MAX_RADIUS, -1, -2))
@@ -98,16 +101,21 @@ def _first_that_fits(
     region: Region, file: SourceFile, versions: Iterable[set[int]], marks: Mapping[int, str], limit: int
 ) -> Listing:
     """List the first set of lines that takes at most `limit` bytes, or else the last."""
+    definition = file.at(region.line)
     for lines in versions:
         lines.update([line + 1 for line in lines if line + 2 in lines])  # no longer than the mark for a gap
-        text = f"### {region.file}, {region.function}\n{numbered(file.lines, lines, marks)}\n"
+        rest = "…\n" if definition and max(lines, default=0) < definition.last_line else ""
+        text = f"### {region.file}, {region.function}\n{numbered(file.lines, lines, marks)}{rest}\n"
         if size(text) <= limit:
             break
     return Listing(region, frozenset(lines), text)
 
 
-def _chance(region: Region) -> float:
-    return max(region.score, 0.0) if region.probability is None else region.probability
+def _worth(listing: Listing) -> float:
+    """The chance that a listing holds the fault, for each of its bytes."""
+    region = listing.region
+    chance = max(region.score, 0.0) if region.probability is None else region.probability
+    return chance / size(listing.text)
 
 
 def _with_nested(statement: Statement) -> Iterable[Statement]:
