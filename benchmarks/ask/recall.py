@@ -57,7 +57,9 @@ def main() -> None:
             statements += holds(lines_on(page), bug.functions, statement=True)
             sizes.append(size(page))
         rows.append([folder.name, len(bugs), functions, statements, f"{statistics.median(sizes) / 1000:.1f} KB"])
-    print_table("The largest cause's page", ["Runs", "Bugs", "Holds the function", "Holds the statement", "Median"], rows)
+    print_table(
+        "The largest cause's page", ["Runs", "Bugs", "Holds the function", "Holds the statement", "Median"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -91,7 +91,10 @@ def to_seed(corpora: Sequence[RealBugs]) -> list[tuple[RealBugs, Bug]]:
 
 def main() -> None:
     args = parser_for(__doc__, "realbugs", "large_bugs", "workspace").parse_args()
-    workspace, corpora = Workspace(args.workspace), {"small": RealBugs(args.realbugs), "large": RealBugs(args.large_bugs)}
+    workspace, corpora = (
+        Workspace(args.workspace),
+        {"small": RealBugs(args.realbugs), "large": RealBugs(args.large_bugs)},
+    )
     workspace.install()
     numbers = [f"{number:03}" for number in range(1, 2 * REAL + SEEDED_PROJECTS * SEEDED_EACH + 1)]
     random.Random(0).shuffle(numbers)

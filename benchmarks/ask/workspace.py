@@ -14,6 +14,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -79,12 +80,13 @@ class Workspace:
             check=False,
         )
 
-    def why(self, number: str, budget: float, *stand_in: object) -> dict[str, Any]:
+    def why(self, number: str, budget: float) -> dict[str, Any]:
         """Run `fedrak why --ask` with stand_in.py as the model, and return the JSON report."""
         script, tree = Path(__file__).with_name("stand_in.py"), self.tree(number)
-        command = shlex.join(map(str, [sys.executable, "-I", "-S", script, self.folder, number, *stand_in]))
-        flags = [f"--budget={budget}", "--ask", command, "--report=json=-"]
-        done = self.python(self.faults[number], tree, "-P", "-m", "sbfl_fed_cli", "why", tree, *flags)
+        with tempfile.TemporaryDirectory() as calls:
+            command = shlex.join(map(str, [sys.executable, "-I", "-S", script, self.folder, number, calls]))
+            flags = [f"--budget={budget}", "--ask", command, "--report=json=-"]
+            done = self.python(self.faults[number], tree, "-P", "-m", "sbfl_fed_cli", "why", tree, *flags)
         if done.returncode:
             raise SystemExit(f"`fedrak why` failed in {tree}:\n{done.stderr}")
         report: dict[str, Any] = json.loads(done.stdout)

@@ -39,9 +39,9 @@ class Summary:
             return printed + _green_line(run.noted(*problems), console)
         from sbfl_fed.reports import terminal
 
-        # A library that is under test may be the broken thing.
+        # rich does the colouring, so it is not used where it is the code under test, and may be what is broken.
         console = console._replace(colour=console.colour and not self._is_under_test("rich"))
-        ranking = ranking._replace(notes=[*ranking.notes, *problems], reran=ranking.reran or self._settings.deep)
+        ranking = ranking._replace(notes=[*ranking.notes, *problems])
         return printed + terminal.render(ranking, options, console)
 
     def _viewpoint(self, run: Run) -> Viewpoint:

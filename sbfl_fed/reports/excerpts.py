@@ -25,17 +25,20 @@ class Row(NamedTuple):
 
 
 def excerpt(
-    ranking: Ranking, places: Sequence[Place], before: int = 0, after: int = 0, most: int = MAX_STATEMENT_LINES
+    ranking: Ranking, places: Sequence[Place], before: int = 0, after: int = 0, max_lines: int = MAX_STATEMENT_LINES
 ) -> list[Row]:
-    """Statements of one file, each in at most `most` lines, with context. Empty if the file's text is not known."""
+    """Statements of one file, each in at most `max_lines`, with context. Empty if the file's text is not known."""
     source = ranking.source_lines(places[0].file)
     places = [place for place in places if place.line <= len(source)]
-    hunks = [hunk for hunk in ranking.hunks if places and hunk.file == places[0].file]
+    if not places:
+        return []
+    hunks = [hunk for hunk in ranking.hunks if hunk.file == places[0].file]
     wanted: set[int] = set()
     for place in places:
         first = max(place.line - before, min(place.function_line, place.line))
-        last = min(place.end_line + after, place.line + most - 1 + after)
+        last = min(place.end_line + after, place.line + max_lines - 1 + after)
         wanted.update(_without_blank_ends(source, first, last))
+    # The edits whose deleted lines are shown. Those go above `hunk.line`, so a hunk at the first line shows none.
     removals = {hunk.line: hunk for hunk in hunks if hunk.line in wanted and hunk.line > min(wanted)}
     for hunk in hunks:
         for place in places:

@@ -195,7 +195,7 @@ class _Report:
         """The first entries have all their marked lines, and the others one."""
         if position < detailed:
             return excerpt(self._ranking, entry.places, before=CONTEXT if position == 0 else 0)
-        return excerpt(self._ranking, entry.places[:1], most=1)
+        return excerpt(self._ranking, entry.places[:1], max_lines=1)
 
     def _entry(self, entry: Entry, rows: Sequence[Row], indent: int, digits: int) -> Iterator[Line]:
         place, console = entry.best.place, self._console

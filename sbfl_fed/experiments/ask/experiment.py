@@ -98,9 +98,7 @@ class _Consultation:
         except Refused as error:
             return Attempt(reply, Verdict(False, f"Its edits were refused: {error}."), may_improve=True)
         if not investigation.engine.setup.confined:
-            return Attempt(
-                reply, Verdict(False, "It was not run: a model's edits never run unconfined."), patch
-            )
+            return Attempt(reply, Verdict(False, "It was not run: a model's edits never run unconfined."), patch)
         ids = {test.id for test in group.tests}
         cases = [case for case in investigation.cases if any(result.id in ids for result in case.results)]
         verdict = check_patch(investigation, cases, files)
@@ -144,7 +142,5 @@ def _what_happened(attempt: Attempt) -> str:
         where = f" at line {seen.line}" if seen.line else ""
         details = " != ".join(seen.details)
         parts.append(cut(f"{shorten(test, MAX_NOTE)}: {seen.exception}{where}: {details}", FAILURE_BYTES))
-    parts.append(
-        "\nThose edits were not kept. Answer again in the same form, with edits to the source above.\n"
-    )
+    parts.append("\nThose edits were not kept. Answer again in the same form, with edits to the source above.\n")
     return "\n".join(parts)

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 from sbfl_fed.experiments.ask.listing import Lister, Listing, numbered, size
+from sbfl_fed.experiments.trace.likeness import choose_tests
 from sbfl_fed.reports import phrases
 from sbfl_fed.results import Group, Ranking, Value
 from sbfl_fed.runs.run import Failure, Result, Run
 from sbfl_fed.runs.snapshots import texts_of
 from sbfl_fed.source.functions import function_lines
 from sbfl_fed.source.statements import parse_source, split_lines
+from sbfl_fed.spectra.of_run import spectrum_of_run
 from sbfl_fed.wording import first_few, plural, shorten
 
 MAX_CANDIDATES = 150  # functions
@@ -65,16 +67,16 @@ class Page:
         """`may_quote` says whether a file may be on the page."""
         self._run, self._ranking, self._group, self._texts = run, ranking, group, texts_of(run)
         self._may_quote = cache(lambda file: file in self._texts and may_quote(file))
-        ids, traced = {test.id for test in group.tests}, group.trace.test if group.trace else ""
+        ids, (typical, self._passing_test) = {test.id for test in group.tests}, _tests_to_compare(run, group)
         failing = [result for result in run.failing if result.id in ids]
-        self._failing = sorted(failing, key=lambda result: traced not in (result.id, result.parent))
+        self._failing = sorted(failing, key=lambda result: typical not in (result.id, result.parent))
         self._passing = [result for result in run.results if result.outcome == "passed"]
         regions = group.suspects.functions(MAX_CANDIDATES) if group.suspects else []
         self._regions = [each for each in regions if each.file in run.sources and self._may_quote(each.file)]
         # Each section has a limit of its own, so that more than a third of the page is always left for the functions.
         self._opening = TASK + "".join(
             [
-                _section(f"{plural(len(failing), 'failing test')}", self._failures(), 3_200),
+                _section(plural(len(failing), "failing test"), self._failures(), 3_200),
                 _section("The failing tests' source (`>` is where one failed)", self._failing_sources(), 3_000),
                 _section("The passing test that is most like the first", self._most_alike_source(), 900),
                 _section("What is known", self._findings(), 1_500),
@@ -140,23 +142,10 @@ class Page:
         return f"### {result.file}\n{numbered(source, kept, {failed: '>'})}"
 
     def _most_alike_source(self) -> Iterator[str]:
-        traced = self._group.trace.passing_test if self._group.trace else ""
-        alike = next((result for result in self._passing if result.id == traced), None) or self._most_alike()
-        if alike:
+        if alike := next((result for result in self._passing if result.id == self._passing_test), None):
             yield f"{shorten(alike.id, MAX_NAME)}\n"
-            if all((alike.file, alike.line) != (result.file, result.line) for result in self._failing[:1]):
+            if (alike.file, alike.line) != (self._failing[0].file, self._failing[0].line):
                 yield self._test_source(alike)
-
-    def _most_alike(self) -> Result | None:
-        """Find the passing test that took the most of the same paths as the first failing one."""
-        paths = set(self._failing[0].row)
-
-        def likeness(result: Result) -> float:
-            shared = len(paths.intersection(result.row))
-            return shared / max(len(paths) + len(result.row) - shared, 1)
-
-        best = max(self._passing, key=likeness, default=None)
-        return best if best and likeness(best) else None
 
     def _findings(self) -> Iterator[str]:
         yield f"{self._group.cause.summary}\n"
@@ -195,6 +184,16 @@ class Page:
         imports = [each for each in file.statements if isinstance(each.node, ast.Import | ast.ImportFrom)]
         lines = [line for each in imports if not each.parent for line in range(each.line, each.end_line + 1)]
         yield numbered(file.lines, lines, {})
+
+
+def _tests_to_compare(run: Run, group: Group) -> tuple[str, str]:
+    """The ids of a typical failing test and of the passing test most like it: those that a trace takes."""
+    if group.trace:
+        return group.trace.test, group.trace.passing_test
+    usable = {result.node_id for result in run.failing}
+    chosen = choose_tests(spectrum_of_run(run), group, usable) if group.suspects else None
+    failing, passing = chosen or (None, None)
+    return failing.id if failing else group.tests[0].id, passing.id if passing else ""
 
 
 def _section(title: str, parts: Iterable[str], limit: int) -> str:

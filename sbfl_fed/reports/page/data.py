@@ -34,6 +34,7 @@ class Numbering(dict[Item, int], Generic[Item]):
 
 
 def page_data(ranking: Ranking, options: Options) -> Fields:
+    """Gather everything that the HTML page shows, as JSON."""
     tables, viewpoint = _Tables(ranking), options.viewpoint
     views = tables.views(viewpoint)
     leads = [
@@ -57,7 +58,7 @@ def page_data(ranking: Ranking, options: Options) -> Fields:
         "why": "" if ranking.reran else viewpoint.why_command(),
         "views": views,
         "leads": leads,
-        **tables.fields(),
+        **tables.fields(),  # only now, since the views and leads above have filled the tables
         "tests": [shorten(test.id, MAX_LINE) for test in ranking.tests],
         "failures": {number: _failure(test, viewpoint) for number, test in enumerate(ranking.tests) if test.failed},
         "matrix": _packed(ranking.matrix) if ranking.matrix else [],

@@ -68,7 +68,9 @@ def test_a_right_fix_is_verified_and_not_applied(project, tmp_path, why, fedrak)
     assert "The 1 passing test" in proposal(report)["check"]
     assert report["groups"][0]["statements"][0]["line"] == 5
     assert (project.root / "calc.py").read_text() == before
-    assert not any(Path(each).is_relative_to(project.root) for each in json.loads((model.folder / "where").read_text()) if each)
+    assert not any(
+        Path(each).is_relative_to(project.root) for each in json.loads((model.folder / "where").read_text()) if each
+    )
     assert model.pages == [fedrak("rank", "--report=prompt=-", "--formula=ochiai", cwd=project.root).stdout]
     project.git("apply", ".fedrak/proposal-1.patch")
     assert project.plain().code == 0
