@@ -36,8 +36,13 @@ def main() -> None:
     options = Options(*fields)
     budget, parent = Budget(options.budget), os.getppid()
 
+    # On Windows, a waiting read blocks whatever else looks at that pipe, as NumPy's libraries do when they load.
+    from_pytest = os.dup(0)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+
     def interrupt_at_end_of_input() -> None:
-        os.read(0, 1)
+        os.read(from_pytest, 1)
         budget.interrupt()
 
     def tell(doing: str) -> None:
