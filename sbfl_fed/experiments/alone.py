@@ -24,12 +24,17 @@ def rerun_alone(investigation: Investigation) -> None:
     """Learn whether each test fails as it did, and whether it may be flaky. Each worker has its own hash seed."""
     cases, engine = investigation.open_cases(), investigation.engine
     passes = engine.in_parallel(lambda _: _first_pass(investigation, cases), range(engine.workers))
+    if unstable := _functions_with_unstable_ids(cases, passes):
+        investigation.merge_cases_of(unstable)
+        cases = investigation.open_cases()
+        passes = engine.in_parallel(lambda _: _first_pass(investigation, cases), range(engine.workers))
+    collected = {name for each in passes for test in each.collected for name in (test, test.partition("[")[0])}
     for case in cases:
         case.controls = [each.observations[case.id] for each in passes if case.id in each.observations]
         if case.controls:
             judge(case)
             case.may_be_flaky |= any(_varies(case, *each.repeats.get(case.id, (0, 0))) for each in passes)
-        elif not any(case.id in each.collected for each in passes):
+        elif case.id not in collected:
             case.alone = Alone.MISSING
     if passes[0].modules and (rerun := [case for case in cases if case.controls]):
         _preload(investigation, rerun[:PRELOAD_CHECKS], passes[0].modules)
@@ -65,6 +70,14 @@ def _first_pass(investigation: Investigation, cases: Sequence[Case]) -> _Pass:
             seconds=seconds * REPEAT_SHARE,
         )
         return _Pass(observations, set(trial.items), trial.modules, repeats or {})
+
+
+def _functions_with_unstable_ids(cases: Sequence[Case], passes: Sequence[_Pass]) -> set[str]:
+    """Find the functions whose cases get other ids in each process, so that an id says nothing about its values."""
+    everywhere = set.intersection(*(each.collected for each in passes))
+    somewhere = set.union(*(each.collected for each in passes))
+    changing = {test.partition("[")[0] for test in somewhere.union(case.id for case in cases) - everywhere}
+    return changing & {test.partition("[")[0] for test in somewhere if "[" in test}
 
 
 def _varies(case: Case, passes: int, runs: int) -> bool:

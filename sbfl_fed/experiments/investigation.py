@@ -86,6 +86,16 @@ class Investigation:
         """The cases without a cause that behave in one of these ways, or in any."""
         return [case for case in self.cases if case.cause is None and (not behaviours or case.alone in behaviours)]
 
+    def merge_cases_of(self, functions: Collection[str]) -> None:
+        """Treat each of these parametrized functions as one test, which passes if all of its cases do."""
+        merged: dict[str, Case] = {}
+        for case in self.cases:
+            if (function := case.id.partition("[")[0]) in functions and case.cause is None:
+                merged.setdefault(function, Case(function, [])).results.extend(case.results)
+            else:
+                merged[case.id] = case
+        self.cases = list(merged.values())
+
     def run_controls(self, cases: Sequence[Case], *, new_process: bool = False) -> None:
         """Rerun tests once on the project as it stands, and keep how each ended."""
         observations = self.engine.run(Request(tests_to_run(cases), new_process=new_process))

@@ -16,8 +16,8 @@ OTHER_HASH_SEEDS = 2
 SUSPICIOUS_SHARE, PASSING_SHARE, FAILING_SHARE = 0.4, 0.6, 0.1  # of the time that is left
 # Repeats in one process share whatever was drawn at import, so they cannot show that kind of chance.
 DRAW = re.compile(
-    r"^[^#\"']*\b(?:(?:random|secrets)\.\w+|SystemRandom|rand(?:int|range)|urandom|uuid[14]|getpid|time_ns)\("
-    r"|^[^#\"']*\btime\(\).*%"
+    r"^[^#\"']*(?:(?:(?:random|secrets)\.\w+|Random|\brand(?:int|range|below|bits|om)|urandom|\bshuffle)\("
+    r"|\b(?:uuid[14]|getpid|time|monotonic|perf_counter)(?:_ns)?\(\))"
 )
 
 
@@ -86,7 +86,7 @@ def _files_that_draw(run: Run) -> set[str]:
     """The product and test files that call for something random outside any function."""
     files = set()
     for file, source in {**run.test_sources, **run.sources}.items():
-        if re.search(rb"rand|secrets|uuid|getpid|time", source):
+        if re.search(rb"(?i)rand|secrets|uuid|getpid|time", source):
             text = split_lines(source)
             ran = [text[line - 1] for line in lines_in(run.imported.get(file, 0)) if line <= len(text)]
             if any(map(DRAW.search, ran or (line for line in text if line[:1].isalpha() or line[:1] == "_"))):

@@ -43,14 +43,27 @@ class Trial:
         return self._await_result(patience, until)
 
     def run(self, request: Request, limits: Mapping[str, float], patience: float) -> dict[str, Observation]:
-        """Run tests in order. One that does not exist is left out, as are those after a crash."""
-        self.ask("run", patience, tests=request.tests, limits=limits, seconds=request.seconds)
+        """Run tests in order. One that does not exist is left out, as are those after a crash.
+
+        The id of a parametrized function stands for all of its cases, and ends as the first that fails.
+        """
+        cases: dict[str, list[str]] = {}
+        for item in self.items:
+            cases.setdefault(item.partition("[")[0], []).append(item)
+        tests = [item for test in request.tests for item in cases.get(test, [test])]
+        self.ask("run", patience, tests=tests, limits=limits, seconds=request.seconds)
         observations = self._observe_collection(request.tests)
         for message in self.told:
             if "started" in message:
                 observations[message["started"]] = CRASHED
             elif "observation" in message:
                 observations[message["test"]] = Observation(*message["observation"])
+        for function in cases.keys() & set(request.tests):
+            ran = [observations[item] for item in cases[function] if item in observations]
+            failed = [each for each in ran if each.exception not in ("", "Skipped")]
+            if failed or len(ran) == len(cases[function]):
+                first = failed[0] if failed else min(ran, key=lambda each: not each.passed)
+                observations[function] = first._replace(seconds=sum(each.seconds for each in ran))
         return observations
 
     def _observe_collection(self, tests: Sequence[str]) -> dict[str, Observation]:

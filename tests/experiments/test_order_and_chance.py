@@ -80,7 +80,7 @@ def test_a_test_that_needs_another_is_told_which(suite, selection):
     [
         ("def pick():\n    return random.SystemRandom().randrange(8)\n", "pick() == 0"),
         ("def pick():\n    return random.SystemRandom().randrange(8)\n", "pick() != 0"),
-        ("DRAWN = random.random()\ndef pick():\n    return DRAWN\n", "pick() < 0.25"),
+        ("import secrets as s\nDRAWN = s.randbelow(4)\ndef pick():\n    return DRAWN\n", "pick() == 0"),
     ],
     ids=["seldom passes", "seldom fails", "drawn at import"],
 )
@@ -93,6 +93,21 @@ def test_chance_is_called_flaky_and_no_edit_is_blamed(project, chance, check):
     run = project.deep()
     assert run.verdict == ("flaky", True) and "identical reruns" in run.cause["summary"]
     assert all((row["probability"] or 0) <= 0.2 for row in run.statements) and not run.report["leads"]
+
+
+def test_a_polluter_is_named_beside_a_test_that_the_victim_needs(suite):
+    tests = "import view\nREADY = []\ndef test_sets():\n    READY.append(1)\n" + POLLUTER
+    tests += "def test_needs():\n    READY.pop()\n    assert view.show([2, 1]) == [1, 2]\n"
+    run = suite.write({"test_z.py": tests}).deep()
+    assert run.cause["kind"] == "order" and "fails if test_z.py::test_unsorted runs too" in run.cause["summary"]
+
+
+def test_cases_whose_ids_change_in_each_process_are_rerun_as_one_test(project):
+    tests = "import os, pytest\nfrom calc import add\n@pytest.mark.parametrize('n', [0, os.getpid()])\n"
+    project.with_calc().write({"test_calc.py": tests + "def test_add(n):\n    assert add(1, n) == 1 + n\n"}).commit()
+    project.edit("calc.py", "a + b", "a - b")
+    run = project.deep()
+    assert run.verdict == ("edit", True) and run.cause["rerun"].endswith("test_calc.py::test_add")
 
 
 def test_a_failure_that_never_comes_back_is_not_verified(project):

@@ -35,9 +35,7 @@ def find_polluters(investigation: Investigation) -> None:
                 case.replayed = True
         for case in investigation.open_cases(Alone.FAILS_DIFFERENTLY):
             if not case.obstacle and (prelude := _reproduce(investigation, case)):
-                case.prelude, case.controls = prelude, []
-                investigation.run_controls([case])
-                judge(case)
+                _take_prelude(investigation, case, prelude)
 
 
 def find_skipped_setters(investigation: Investigation) -> None:
@@ -68,6 +66,23 @@ def find_other_setters(investigation: Investigation) -> None:
                 tests = [*never_run, *(test for test in neighbours.others if test in chosen)]
                 if case.cause is None:
                     _find_setters(investigation, case, neighbours, tests)
+
+
+def _take_prelude(investigation: Investigation, case: Case, prelude: Sequence[str]) -> None:
+    """Keep the tests that a case needs for later reruns, unless it passes without one of them, which then pollutes."""
+    fewer = [[test for test in prelude if test != dropped] for dropped in prelude] if len(prelude) > 1 else []
+    reruns = investigation.engine.in_parallel(investigation.engine.run, [Request([*each, case.id]) for each in fewer])
+    for needed, seen in zip(fewer, reruns, strict=True):
+        if case.id in seen and seen[case.id].passed:
+            [polluter] = set(prelude).difference(needed)
+            summary = f"The test needs an earlier one. It passes after {first_few(needed, MAX_STATE_NAMED)}, "
+            summary += f"and fails if {polluter} runs too."
+            cause = Cause("order", summary=summary, after=tuple(prelude), rerun=(*prelude, case.id))
+            investigation.conclude([case], cause)
+            return
+    case.prelude, case.controls = prelude, []
+    investigation.run_controls([case])
+    judge(case)
 
 
 def _could_need_others(investigation: Investigation) -> Iterator[Case]:
