@@ -34,6 +34,7 @@ def follow_subtests(listener: SubtestListener, imports: ImportEvents, patches: P
         @wraps(open_subtest)
         def open_followed(self: Any, /, *args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
+            # The call is passed on unmade, since a subtest that is used as a decorator is opened anew for each call.
             return _FollowedSubtest(partial(open_subtest, self, *args, **kwargs), listener, label_of(args, kwargs))
 
         patches.set(owner, method, open_followed)
