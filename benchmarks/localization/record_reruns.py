@@ -9,6 +9,7 @@ nothing is rerun. WORK keeps the bugs' trees, so that a later call only reruns. 
 import os
 import shutil
 import subprocess
+from itertools import zip_longest
 from pathlib import Path
 
 from benchmarks.localization.real_bugs import CHECKOUT, PACKAGES, Bug, RealBugs, overlay
@@ -49,6 +50,14 @@ def record(bugs: RealBugs, bug: Bug, work: Path, packages: Path, runs: Path, bud
     return "ok"
 
 
+def in_turns(bugs: list[Bug]) -> list[Bug]:
+    """Take the projects in turn, so that a recording that is cut short has some bugs of each."""
+    by_project: dict[str, list[Bug]] = {}
+    for bug in bugs:
+        by_project.setdefault(bug["project"], []).append(bug)
+    return [bug for turn in zip_longest(*by_project.values()) for bug in turn if bug]
+
+
 def main() -> None:
     parser = parser_for(__doc__, "realbugs", "work", "runs")
     parser.add_argument("names", nargs="*")
@@ -57,7 +66,7 @@ def main() -> None:
     bugs, work = RealBugs(args.realbugs), args.work.resolve()
     args.runs.mkdir(parents=True, exist_ok=True)
     packages = current_packages(work)
-    for bug in bugs.select(args.names):
+    for bug in in_turns(bugs.select(args.names)):
         if not (args.runs / f"{bug['id']}.zip").exists():
             print(bug["id"], record(bugs, bug, work, packages, args.runs, args.budget), flush=True)
 

@@ -88,10 +88,14 @@ class Study:
 
 def found_in(ranking: Ranking, bug: RecordedBug) -> Values:
     """The chance that the fault is within each rank of the list that the product itself makes."""
-    faulty = np.array([bug.is_faulty(suspect.place) for suspect in ranking.suspects], bool)
-    order = np.unique([suspect.score for suspect in ranking.suspects], return_inverse=True)[1].astype(float)
-    fault = Fault(bug.id, order[:, None], np.ones(len(order)), faulty)
-    return found_within([fault], np.ones(1))[0] if faulty.any() else np.zeros(DEPTH)
+    suspects = list(ranking.suspects)
+    return found_among([each.score for each in suspects], [bug.is_faulty(each.place) for each in suspects])
+
+
+def found_among(scores: Sequence[float], faulty: Sequence[bool]) -> Values:
+    order = np.unique(scores, return_inverse=True)[1].astype(float)
+    fault = Fault("", order[:, None], np.ones(len(order)), np.array(faulty, bool))
+    return found_within([fault], np.ones(1))[0] if any(faulty) else np.zeros(DEPTH)
 
 
 def scores_of(found: Values) -> str:

@@ -21,6 +21,8 @@ CLOSE_RIVALS = 30
 # weight is set, not learned: a constant gets a quarter of the odds of the statement that reads it.
 CONSTANT_WEIGHT = -1.4
 CONSTANT = NAMES.index("constant")
+# Too few recorded bugs have a `__repr__` near the top to learn this one from.
+UNASKED_WEIGHT = -2.0
 
 # Of every six failures that follow edits, one is taken to have an older cause.
 RECENT_FOR_EACH_UNRELATED = 5
@@ -55,6 +57,7 @@ def train_weights(
     if edited:
         vector = fit_gradient(list(map(_without_constants, edited)), vector, CHANGE_PENALTY, in_families("changes"))
     vector[CONSTANT] = CONSTANT_WEIGHT
+    vector[NAMES.index("runs_unasked")] = UNASKED_WEIGHT
     return vector
 
 

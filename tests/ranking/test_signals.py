@@ -8,8 +8,9 @@ import pytest
 from made_runs import Code
 from sbfl_fed.localize import rank_run
 from sbfl_fed.ranking.contrast import Contrast
-from sbfl_fed.ranking.signals import NAMES, measure_signals
+from sbfl_fed.ranking.signals import NAMES, measure_signals, traces
 from sbfl_fed.ranking.weights import Weights, load_weights
+from sbfl_fed.results import Line, Trace
 from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.mutation_log import Effect, MutantResult, MutationLog, Sample
 from sbfl_fed.runs.run import Failure, Step
@@ -93,6 +94,33 @@ def shapes():
     """
     test = "def test_it():\n    with raises(ValueError):\n        f(1)\n"
     return failing_everywhere(source, Failure("Failed", "DID NOT RAISE", test_line=2), test)
+
+
+def unasked():
+    source = """
+    class Point:
+        def __repr__(self):
+            return "point"  # words
+        def __del__(self):
+            close()  # clears
+        def f(self):
+            return 1  # plain
+    """
+    return failing_everywhere(source, Failure("AssertionError", test_line=2))
+
+
+def asked():
+    code, run = unasked()
+    return code, run._replace(test_sources={"test_m.py": b"def test_it():\n    assert repr(Point())\n"})
+
+
+def traced():
+    """The trace of another group's test says nothing here. tests/experiments/trace/ checks the measures themselves."""
+    code, run = unasked()
+    lines = {name: Line(*place[:2]) for name, place in code.places.items()}
+    own = Trace(TEST, relevance=tuple((lines["plain"], signal.name, 0.5) for signal in traces.SIGNALS))
+    other = Trace("test_m.py::test_other", relevance=((lines["words"], "traced", 1),))
+    return code, run._replace(findings=Findings(traces=(own, other)))
 
 
 def strings():
@@ -206,6 +234,9 @@ ASSERTED, IDLE = 0.1 / sqrt(3), 0.1
 
 # A statement that is not listed has the value 0.
 VALUES = {
+    unasked: {"runs_unasked": ones("words clears")},
+    asked: {"runs_unasked": ones("clears")},
+    traced: {signal.name: {"plain": 0.5} for signal in traces.SIGNALS},
     counts: {
         "ochiai": {"entry": scaled(0.5), "pair": scaled(PAIR), "twin": scaled(PAIR), "only": 1, "some": scaled(SOME)},
         "ochiai_standing": {
@@ -341,7 +372,7 @@ def test_a_signal_of_words_marks_the_statements_that_share_them(signal):
 def test_every_signal_is_tested_here_and_has_a_weight():
     shipped = load_weights()
     tested = [*MATCHES, *(signal for signals in VALUES.values() for signal, values in signals.items() if values)]
-    assert sorted(tested) == sorted(NAMES) == sorted({*shipped.signals, *shipped.deep})
+    assert sorted(set(tested)) == sorted(NAMES) == sorted({*shipped.signals, *shipped.deep})
 
 
 def test_a_function_is_said_to_be_rarely_called_only_if_it_is():

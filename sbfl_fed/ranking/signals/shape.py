@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sbfl_fed.ranking.evidence import Evidence
+from sbfl_fed.ranking.evidence import Evidence, FailingTest
 from sbfl_fed.ranking.scaling import log_scaled
 from sbfl_fed.ranking.signals.signal import Measure, Signal
 from sbfl_fed.source.statements import Statement
@@ -14,6 +14,7 @@ from sbfl_fed.source.words import STRING
 from sbfl_fed.spectra.spectrum import Values
 
 TOKEN = re.compile(r"\w+|[^\w\s,()]")
+ASKING = re.compile(r"(?<![a-z])(repr|del)(?![a-z])")
 COMMENT = re.compile(r"#.*")
 
 
@@ -53,6 +54,19 @@ def by_a_check(evidence: Evidence) -> Values:
     return evidence.each(lambda statement: _checks(statement) or _checks(statement.previous)) * float(np.mean(unraised))
 
 
+def runs_unasked(evidence: Evidence) -> Values:
+    """Mark `__repr__` and `__del__`, which any failure may run, unless the test is about them."""
+
+    def unasked(test: FailingTest) -> Values:
+        methods = {"__del__", "__repr__"} - {f"__{word}__" for word in ASKING.findall(f"{test.result.id} {test.text}")}
+        if "!r" in test.text or "%r" in test.text or not test.text:
+            methods.discard("__repr__")
+        methods -= {evidence.places[position].function.rpartition(".")[2] for position in evidence.frames(test)}
+        return np.array([place.function.rpartition(".")[2] in methods for place in evidence.places], float)
+
+    return evidence.over_failures(unasked)
+
+
 def _visible(name: str, measure: Measure, words: str) -> Signal:
     """Make a signal that is never given as a reason, since the reader can see the statement."""
     return Signal(name, measure, words, is_reason=False)
@@ -69,5 +83,6 @@ SIGNALS = [
     _visible("has_string", _has('""'), "it holds a string"),
     _visible("has_isinstance", _has(r"\bisinstance\b"), "it checks a type"),
     _visible("has_regex", _has(r"\bre\.|\.(?:match|search|sub|fullmatch|findall)\("), "it uses a regular expression"),
+    _visible("runs_unasked", runs_unasked, "its method runs whenever a failure is reported or cleared away"),
     Signal("by_a_check", by_a_check, "it stands by a check, and the test expected an error"),
 ]

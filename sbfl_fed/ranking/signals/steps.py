@@ -23,10 +23,10 @@ class Stages(NamedTuple):
 
 def _stages_of(evidence: Evidence, test: FailingTest) -> Stages:
     """Sort what one test ran into stages, going back from its failure."""
-    steps, parts = test.failure.steps, test.slice
+    steps, test_slice = test.failure.steps, test.slice
     ran = evidence.run_for(test)
-    if not steps or not parts.failing_lines:
-        return Stages(ran, ran, np.zeros(len(ran)), ran, ran)
+    if not steps or not test_slice.failing_lines:
+        return Stages(failing=ran, needed=ran, asserted=np.zeros(len(ran)), fresh=ran, since_assertion=ran)
     failing: Hits = {}
     needed: Hits = {}
     asserted: Hits = {}
@@ -35,18 +35,20 @@ def _stages_of(evidence: Evidence, test: FailingTest) -> Stages:
     # In a loop, only a line's last turn can have caused the failure.
     seen: set[int] = set()
     latest = None
-    passed_assertion = False
+    is_before_assertion = False  # the walk has gone back past an assertion that passed
     for step in reversed(steps):
         repeated = step.line in seen and step.line != latest
-        is_failing = step.line in parts.failing_lines or step.line == 0
-        if is_failing and not repeated and not passed_assertion and not needed:
+        # Line 0 stands for the rest of a loop too long to follow, where the failure may have been.
+        is_failing = step.line in test_slice.failing_lines or step.line == 0
+        # Once the walk has reached a line that feeds the failure, the failing line can only be an earlier turn.
+        if is_failing and not repeated and not is_before_assertion and not needed:
             add_hits(failing, step.hits)
-        elif is_failing or step.line in parts.assertion_lines:
-            passed_assertion = True
+        elif is_failing or step.line in test_slice.assertion_lines:
+            is_before_assertion = True
             add_hits(asserted, step.hits)
-        elif step.line in parts.needed_lines and not repeated:
+        elif step.line in test_slice.needed_lines and not repeated:
             add_hits(needed, step.hits)
-        add_hits(earlier if passed_assertion else recent, step.hits)
+        add_hits(earlier if is_before_assertion else recent, step.hits)
         seen.add(step.line)
         latest = step.line
     in_failing, in_needed, in_asserted, in_recent, in_earlier = map(
@@ -55,7 +57,8 @@ def _stages_of(evidence: Evidence, test: FailingTest) -> Stages:
     unplaced = ran * (1 - np.maximum(in_recent, in_earlier))  # run by a fixture, a child process or collection
     in_needed = np.maximum.reduce([in_needed, in_failing, unplaced])
     in_recent = np.maximum(in_recent, unplaced)
-    return Stages(in_failing, in_needed, in_asserted, in_recent * (1 - in_earlier), in_recent)
+    fresh = in_recent * (1 - in_earlier)
+    return Stages(failing=in_failing, needed=in_needed, asserted=in_asserted, fresh=fresh, since_assertion=in_recent)
 
 
 def _stages(evidence: Evidence) -> Stages:

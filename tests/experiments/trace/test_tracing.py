@@ -120,7 +120,7 @@ def test_a_subtest_is_traced_and_mutated_by_itself(project):
     assert cure.effects == {failing: "P"}
 
     project.edit("test_calc.py", '"two"', "2")
-    [lead] = [lead for lead in project.deep().report["leads"] if lead["after"].startswith("return n / 2")]
+    [lead] = [lead for lead in project.deep().report["leads"] if lead["line"] == project.place("bug")[1]]
     assert lead["cured"] == [failing]
     assert trace_of(project)[:2] == (failing, "test_calc.py::Cases::test_all (n=4)")
     assert values_at(project, "bug") == {"n": "-4", "returns": "-8"}
