@@ -26,8 +26,17 @@ from sbfl_fed.tuning.training import TOLERANCE
 PENALTY, TRACE_PENALTY = 1.0, 4.0
 FROM_TRACES = np.isin(NAMES, [signal.name for signal in traces.SIGNALS])
 
-# What a trace shows to have no bearing on the failure is demoted even if no recorded bug calls for it.
-START = {"traced": -0.7, "bears_on_failure": 0.7, "only_formats": -1.0, "only_builds_input": -0.4}
+# The fit starts from these, which are set and not learned, and moves only as far as the recorded bugs call for.
+START = {
+    "traced": -0.7,
+    "bears_on_failure": 0.7,
+    "flows_into_failure": 0.3,
+    "only_formats": -1.0,
+    "only_builds_input": -0.4,
+    "returns_wrong_part": 0.3,
+    "makes_wrong_part": 0.3,
+    "parts_from_passing": 0.3,
+}
 
 
 def fit(faults: Sequence[Fault], start: Values, free: Mask) -> Values:
@@ -50,7 +59,7 @@ def main() -> None:
     held_out = {out: fit([fault for project, fault in found if project != out], start, free) for out in projects}
     rows = {
         "without reruns": dict.fromkeys(projects, plain),
-        "without traces": dict.fromkeys(projects, shipped.vector(NAMES, deep=True) * ~FROM_TRACES),
+        "without traces": dict.fromkeys(projects, np.where(FROM_TRACES, 0, start)),
         "before the fit": dict.fromkeys(projects, start),
         "fitted": held_out,
     }
