@@ -159,7 +159,7 @@ class Campaign:
         is_due = last or self._time_left() < self._budget * VERIFY_FROM_SHARE_LEFT
         if enough or not cures or not is_due:
             return None
-        best = max(cures, key=lambda cure: (self._odds[cure.target], -len(cure.mutant.edit.text)))
+        best = max(cures, key=lambda cure: (self._odds[cure.target], -cure.mutant.size))
         self._cures.remove(best)
         self._verifications += 1
         target = self._targets[best.target]

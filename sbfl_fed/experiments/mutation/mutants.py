@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
@@ -74,6 +75,13 @@ class Mutant(NamedTuple):
     @property
     def added_lines(self) -> int:
         return self.edit.text.count("\n") - (self.edit.end[0] - self.edit.start[0])
+
+    @property
+    def size(self) -> int:
+        """How many characters the edit removes and adds."""
+        before, after = self.diff()
+        kept = sum(block.size for block in SequenceMatcher(None, before, after).get_matching_blocks())
+        return len(before) + len(after) - 2 * kept
 
     @property
     def avoids_errors(self) -> bool:

@@ -221,12 +221,13 @@ def _decisive_events(flow: Flow, statements: Sequence[Key]) -> dict[Key, int]:
 
 
 def _values(failing: Mapping[Key, Mapping[str, str]], passing: Mapping[Key, Mapping[str, str]]) -> tuple[Value, ...]:
-    shown = [key for key in failing if failing[key]][:SHOWN]
-    return tuple(
-        Value(_line(key), expression, text, passing.get(key, {}).get(expression))
-        for key in shown
-        for expression, text in failing[key].items()
-    )
+    """List what the first statements held, with the passing test's value where that differs."""
+    values = []
+    for key in [key for key in failing if failing[key]][:SHOWN]:
+        for expression, text in failing[key].items():
+            usual = passing.get(key, {}).get(expression)
+            values.append(Value(_line(key), expression, text, None if usual == text else usual))
+    return tuple(values)
 
 
 def _chain(links: Sequence[Key], readings: Mapping[Key, Mapping[str, str]]) -> Iterator[Value]:

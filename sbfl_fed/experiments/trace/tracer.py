@@ -1,5 +1,6 @@
 """Records the lines that a test runs in the project and its tests, in order, and reads values at chosen statements."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,7 @@ MAX_IMPORT_STEPS = 20_000  # after which imports are no longer followed
 MAX_READINGS = 100  # of a statement whose last turn is wanted
 MAX_RESULT = 2000  # characters of a returned string that is kept
 RETURNED = "returns"
+OPAQUE = re.compile(r"<(?!secret>)\w+>")  # an object of which only the class can be told
 
 
 class Watch(NamedTuple):
@@ -175,6 +177,6 @@ class _Call:
             value = variables.get(name, MISSING)
             for attribute in attributes:
                 value = value if value is MISSING else stored_attribute(value, attribute)
-            if value is not MISSING:
-                texts[expression] = self.tracer.describer.describe(value, expression)
+            if value is not MISSING and not OPAQUE.fullmatch(text := self.tracer.describer.describe(value, expression)):
+                texts[expression] = text
         return texts

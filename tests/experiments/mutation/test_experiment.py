@@ -183,6 +183,18 @@ def test_code_run_only_by_a_child_process_is_not_called_inert(prices):
     assert prices.write({"test_prices.py": child}).deep().says("only at import or in another process")
 
 
+def test_the_smallest_cure_is_the_lead(project):
+    tests = """
+    import pytest
+    from limits import fits
+    @pytest.mark.parametrize("size", [2, 3, 4])
+    def test_fits(size):
+        assert fits(size, 3) == (size != 4)
+    """
+    project.write({"limits.py": "def fits(size, limit):\n    return size < limit\n", "test_limits.py": tests})
+    assert diffs(project.deep()) == [("return size < limit", "return size <= limit")]
+
+
 def test_removing_the_call_that_raises_is_no_lead(project):
     code = """
     def check(name):

@@ -86,6 +86,20 @@ def test_a_verified_edit_gets_its_values_beside_a_passing_tests(cart):
     assert shown == [("amount", "2400", "10"), ("rebate", "120", "0"), ("returns", "2520", "10")]
 
 
+def test_values_that_say_nothing_are_left_out(project):
+    code = "def scale(lock, n, factor):\n    return lock and n * factor  # bug\n"
+    tests = """
+    import pytest
+    from scaling import scale
+    @pytest.mark.parametrize("n", [0, 1])
+    def test_scale(n):
+        assert scale(object(), n, 2) == 0
+    """
+    project.write({"scaling.py": code, "test_scaling.py": tests}).deep()
+    shown = [value[1:] for value in trace_of(project).values]
+    assert shown == [("n", "1", "0"), ("factor", "2", None), ("returns", "2", "0")]
+
+
 def test_the_turn_of_a_loop_that_failed_is_the_one_shown(project):
     tests = """
     from calc import halve
