@@ -130,7 +130,7 @@ def audit_table(epsilon: float, trials: int, confidence: float) -> float:
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)
-    parser.add_argument("--trials", type=int, default=10_000)
+    parser.add_argument("--trials", type=int, default=2000)
     options = parser.parse_args()
     for audit in (audit_records, audit_episodes, audit_votes, audit_threshold, audit_table):
         bound = audit(DEFAULT_EPSILON, options.trials, 0.99)

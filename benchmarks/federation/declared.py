@@ -51,25 +51,25 @@ def mean_with_interval(suites: Sequence[Floats]) -> str:
 
 def main() -> None:
     parser = parser_for(__doc__, "data")
-    parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--repeats", type=int, default=10, help="a tenth of them for suites of over 1,000 rows")
+    parser.add_argument("--epsilon", type=float, default=Setting().epsilon)
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=UNFAMILIAR, help="those to score")
     options = parser.parse_args()
     suites = {name: [read_table(path) for path in sorted(options.data.glob(f"tables/{name}/*"))] for name in SUITES}
-    settings = (Setting(), Setting(1.0), Setting(math.inf))
     gains, rows = {}, []
-    for name, tables in suites.items():
+    for name in options.suites:
+        tables = suites[name]
         trained = meta_train([table for other in SUITES if other != name for table in suites[other]])
         metrics = list(dict.fromkeys(metric for table in tables for metric in table.metrics))
         start = {weight_name(metric): np.zeros(1) for metric in metrics}
         start |= dict(zip(trained.names, trained.weights[:, None], strict=True))
         model, members = with_declared_metrics(metrics), [Rows.of(table).for_team(metrics) for table in tables]
-        gains[name] = [newcomers_gains(model, start, members, tables, each, options.repeats) for each in settings]
+        repeats = options.repeats if sum(map(len, tables)) <= 1000 else math.ceil(options.repeats / 10)
+        gains[name] = newcomers_gains(model, start, members, tables, Setting(options.epsilon), repeats)
         alone = float(np.mean([unlabelled_auc(start, table) for table in tables]))
-        losing = f"{(gains[name][0] < 0).mean():.0%}"
-        rows.append([name, alone, *(mean_with_interval([each]) for each in gains[name]), losing])
-    means = [mean_with_interval([gains[name][at] for name in UNFAMILIAR]) for at in range(len(settings))]
-    rows.insert(len(UNFAMILIAR), ["Mean of these three", "", *means, ""])
-    header = ["Suite", "AUC alone", *(setting.title for setting in settings), "Runs with a loss, at the default ε"]
-    print_table("Gain in AUC", header, rows)
+        rows.append([name, len(tables), alone, mean_with_interval([gains[name]]), f"{(gains[name] < 0).mean():.0%}"])
+    rows.append(["Mean", "", "", mean_with_interval(list(gains.values())), ""])
+    print_table(f"At ε = {options.epsilon:g}", ["Suite", "Projects", "AUC alone", "Gain", "Runs with a loss"], rows)
 
 
 if __name__ == "__main__":

@@ -21,14 +21,14 @@ from sbfl_fed.federation.models.defect import DEFECT, history_rows, with_declare
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("repositories", nargs="+", type=Path, metavar="REPO")
-    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
     repositories = [open_repository(folder) for folder in options.repositories]
     members = [history_rows(repository, repository.history.times[-1]) for repository in repositories]
     tables = [repository.labelled() for repository in repositories]
     teams = {
-        "Gradients": (DEFECT, members),
-        "Votes, with `--metrics`": (with_declared_metrics(METRICS), [rows.for_team(list(METRICS)) for rows in members]),
+        "Default": (DEFECT, members),
+        "With `--metrics`": (with_declared_metrics(METRICS), [rows.for_team(list(METRICS)) for rows in members]),
     }
     rows = []
     for title, (model, team) in teams.items():
@@ -39,7 +39,7 @@ def main() -> None:
         rows.append([title, *(mean_with_interval([each]) for each in gains)])
     alone = np.mean([unlabelled_auc(DEFECT.start(), table) for table in tables])
     title = f"Gain over an AUC of {alone:.3f} alone, from {sum(len(rows.table) for rows in members):,} rows"
-    print_table(title, ["Updates", "ε = 4.2", "No privacy"], rows)
+    print_table(title, ["Team", "ε = 4.2", "No privacy"], rows)
 
 
 if __name__ == "__main__":

@@ -22,13 +22,13 @@ class Setting:
     epsilon: float = DEFAULT_EPSILON
     nights: int = 1
     rule: str = "robust"
-    wild: bool = False  # whether a member that sends large, reversed gradients takes part in every version
+    hostile: bool = False  # whether a member that sends large, reversed gradients takes part in every version
 
     @property
     def title(self) -> str:
         nights = "1 night" if self.nights == 1 else f"{self.nights} nights"
         privacy = f"ε = {self.epsilon:g}" if math.isfinite(self.epsilon) else f"no privacy, {nights}"
-        return f"`{self.rule}`, {privacy}{', one wild member' if self.wild else ''}"
+        return f"`{self.rule}`, {privacy}{', one hostile member' if self.hostile else ''}"
 
 
 OPEN = Setting(math.inf, NIGHTS)
@@ -37,7 +37,7 @@ PRIVACY = (OPEN, Setting(math.inf), Setting(), Setting(1.0))
 
 def rule_settings() -> Iterator[Setting]:
     yield from (Setting(rule=rule) for rule in RULES if rule != "robust")
-    yield from (Setting(rule=rule, wild=True) for rule in ("robust", "mean", "median"))
+    yield from (Setting(rule=rule, hostile=True) for rule in ("robust", "mean", "median"))
 
 
 def federate(
@@ -59,9 +59,9 @@ def federate(
         )
         waiting.append((str(member), update))
         if len(dict(waiting)) == min(QUORUM, len(members)):
-            if setting.wild:
+            if setting.hostile:
                 forged = to_lists({name: -1e5 * values / count for name, values in total.items()})
-                waiting.append(("wild", update.model_copy(update={"total": forged, "count": 1000, "epsilon": None})))
+                waiting.append(("hostile", update.model_copy(update={"total": forged, "count": 1000, "epsilon": None})))
             weights = Round.gather(weights, version, waiting, model.descent).combine(setting.rule)
             version, waiting = version + 1, []
     return weights

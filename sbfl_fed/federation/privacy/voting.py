@@ -1,4 +1,7 @@
-"""Private votes for the columns of a table that best foretell its defects."""
+"""Private votes for the columns of a table that best foretell its defects.
+
+A small table's gradient is lost in its noise, because every column takes a share of ε. Picking one costs far less.
+"""
 
 import math
 
@@ -17,23 +20,24 @@ VOTES = 3
 
 
 def release_votes(values: Floats, labels: Floats, budget: Budget) -> Release:
-    """Votes for the columns that best tell defective rows from clean ones: up if high values do, and down if low.
+    """Casts `VOTES` noisy votes, each for the column that best tells defective rows from clean ones.
 
-    The total is each column's share of the votes, times the count. The noise in a vote grows with the logarithm of the
-    number of columns, where that in a sum grows with the number itself.
+    A vote is "up" if defective rows have the higher values in its column, and "down" if they have the lower. The result
+    has one value for each column: (up votes − down votes) / `VOTES`, times the noised number of rows.
     """
     scores = concordance(values, labels)
-    candidates = np.concatenate([scores, -scores])
-    # Rounding a score down to the grid adds one unit to its sensitivity.
+    candidates = np.concatenate([scores, -scores])  # every column's "up", then every column's "down"
+    # One row moves a true score by at most `GRID`. `concordance` rounds down to an integer, which can add one more.
     votes = [noisy_best(candidates, GRID + 1, budget.epsilon / VOTES) for _ in range(VOTES)]
     up, down = np.split(np.bincount(votes, minlength=len(candidates)), 2)
     return Release((up - down) * budget.count / VOTES, budget.count)
 
 
 def concordance(values: Floats, labels: Floats) -> Integers:
-    """Scores each column on the grid: pairs in which the defective row is higher, less those in which it is lower.
+    """Scores each column by comparing every defective row with every clean one.
 
-    The difference is divided by the number of rows, so that adding or removing one row moves it by at most `GRID`.
+    The score is the number of pairs in which the defective row is higher, less the number in which it is lower, divided
+    by the number of rows. One row moves that by at most 1. It is returned times `GRID`, rounded down to an integer.
     """
     scores = []
     for column in values.T:
