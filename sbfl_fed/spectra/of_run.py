@@ -8,7 +8,7 @@ from sbfl_fed.runs.hits import Hits, lines_in
 from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.source.statements import SourceFile, Statement, parse_source
 from sbfl_fed.spectra.attribution import attribute_imports
-from sbfl_fed.spectra.matrix import coverage_of
+from sbfl_fed.spectra.matrix import Key, Readers, coverage_of
 from sbfl_fed.spectra.spectrum import Spectrum
 
 
@@ -33,7 +33,7 @@ def spectrum_of_run(run: Run, chosen: Collection[str] = ()) -> RunSpectrum:
     files = {name: parse_source(run.sources[name]) for name in ran}
     executed = {(name, found) for name in ran for found in map(files[name].at, lines_in(ran[name])) if found}
     attribution = attribute_imports(run, results, executed)
-    readers = attribution.read | attribution.prepared
+    readers = _hidden_by_caches(run, counted, executed) | attribution.read | attribution.prepared
     files.update((name, parse_source(run.sources[name])) for name, _ in readers)
     columns = sorted(executed.union(readers), key=lambda column: (column[0], column[1].line))
 
@@ -48,6 +48,17 @@ def spectrum_of_run(run: Run, chosen: Collection[str] = ()) -> RunSpectrum:
             only_read[column] = readers[key].lines
     statements = [statement for _, statement in columns]
     return RunSpectrum(Spectrum(tests, places, coverage), run, results, statements, files, only_read, prepared)
+
+
+def _hidden_by_caches(run: Run, tests: Collection[str], executed: Collection[Key]) -> dict[Key, Readers]:
+    """Credit the statements that only a traced rerun ran to the tests that run the line which led to each."""
+    hidden = (pair for trace in run.findings.traces if trace.test in tests for pair in trace.hidden)
+    found = {}
+    for (file, line), leader in hidden:
+        statement = parse_source(run.sources.get(file, b"")).at(line)
+        if statement and (file, statement) not in executed and leader.line > 0:
+            found[file, statement] = Readers({leader.file: 1 << leader.line}, set())
+    return found
 
 
 def _ranked_test(result: Result) -> RankedTest:

@@ -58,6 +58,7 @@ class Campaign:
         self._odds = np.array([target.share for target in targets])
         self._costs = np.ones(len(targets))  # infinite once there is nothing more to try
         self._cures: list[_Cure] = []
+        self._verifying: set[int] = set()  # targets; a larger cure must not overtake the one that is being checked
         self._leads: dict[int, Lead] = {}
         self.results: list[MutantResult] = []
 
@@ -154,7 +155,7 @@ class Campaign:
 
     def _verification(self, *, last: bool = False) -> Job | None:
         """Rerun every test that matters for the best cure, once the likeliest mutants have had their turn."""
-        cures = [cure for cure in self._cures if cure.target not in self._leads]
+        cures = [cure for cure in self._cures if cure.target not in {*self._leads, *self._verifying}]
         enough = len(self._leads) >= MAX_LEADS or self._verifications >= MAX_VERIFICATIONS
         is_due = last or self._time_left() < self._budget * VERIFY_FROM_SHARE_LEFT
         if enough or not cures or not is_due:
@@ -162,6 +163,7 @@ class Campaign:
         best = max(cures, key=lambda cure: (self._odds[cure.target], -cure.mutant.size))
         self._cures.remove(best)
         self._verifications += 1
+        self._verifying.add(best.target)
         target = self._targets[best.target]
         usable = [test for test in target.group if test not in self.survey.unusable]
         failing = list(dict.fromkeys([*self.survey.failing_for(target), *usable]))
@@ -169,12 +171,13 @@ class Campaign:
         return Job("verify", arguments, self._long_patience, partial(self._verified, best))
 
     def _verified(self, cure: _Cure, reply: Message | None) -> None:
+        self._verifying.remove(cure.target)
         if reply and (passed := set(reply["passed"])):
             target = self._targets[cure.target]
             cured = tuple(test for test in target.group if test in passed)
             passing = tuple(test for test in target.passing if test in passed)
             not_rerun = len(target.group) + len(target.passing) - len(passed)
-            self._leads.setdefault(cure.target, Lead(target.place, *cure.mutant.diff(), cured, passing, not_rerun))
+            self._leads[cure.target] = Lead(target.place, *cure.mutant.diff(), cured, passing, not_rerun)
 
 
 def _could_be_a_fix(mutant: Mutant, target: Target) -> bool:

@@ -140,6 +140,29 @@ def test_a_subtest_is_traced_and_mutated_by_itself(project):
     assert values_at(project, "bug") == {"n": "-4", "returns": "-8"}
 
 
+def test_code_that_a_cache_hid_is_listed(project):
+    code = """
+    RATES = {}
+    def load(country):
+        return {"fr": 2}[country] / 10  # bug
+    def rate(country):
+        if country not in RATES:
+            RATES[country] = load(country)
+        return RATES[country]
+    """
+    tests = """
+    from rates import rate
+    def test_known():
+        assert rate("fr")
+    def test_value():
+        assert rate("fr") == 0.02
+    """
+    project.write({"rates.py": code, "test_rates.py": tests})
+    run = project.deep()
+    assert project.place("bug") in [hidden for hidden, _ in trace_of(project).hidden]
+    assert run.counts("bug") == (1, 1)
+
+
 def test_a_long_test_gets_values_but_no_slice(project):
     code = "def count(n):\n    total = 0\n    for step in range(n):\n        total += 2  # bug\n    return total\n"
     tests = "from loop import count\ndef test_long():\n    assert count(100_000) == 100_000\n"
