@@ -219,3 +219,9 @@ def test_tests_that_use_a_terminal_or_an_earlier_temporary_folder_get_mutants(pr
     for count in ("2, 5", "10, 7"):
         prices.edit("test_prices.py", f"assert price({count})", f"{uses}assert price({count})")
     assert ("total = gross - fee  # bug", "total = gross + fee  # bug") in diffs(prices.deep())
+
+
+def test_addresses_and_temporary_paths_are_no_change(project):
+    tests = "from idle import rest\ndef test_it(tmp_path):\n    rest()\n    assert (tmp_path, object()) == 0\n"
+    project.write({"idle.py": "def rest():\n    return 1\n", "test_idle.py": tests}).deep()
+    assert {effect for mutant in findings(project).mutants for effect in mutant.effects.values()} == {Effect.SAME}

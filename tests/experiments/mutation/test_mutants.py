@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from sbfl_fed.experiments.mutation.effects import Sighting, effect_on, steady
+from sbfl_fed.experiments.mutation.effects import effect_on
 from sbfl_fed.experiments.mutation.mutants import mutants_of
 from sbfl_fed.experiments.mutation.sites import Hints
+from sbfl_fed.rerun.messages import Observation
 from sbfl_fed.runs.mutation_log import Effect
 from sbfl_fed.source.statements import parse_source
 
@@ -68,13 +69,13 @@ def test_nearly_every_mutant_of_real_code_is_valid_python():
 
 
 def failed(left, right="'hello world'", exception="AssertionError", line=5):
-    return Sighting(exception, line, compared=(left, right))
+    return Observation(exception, line, compared=(left, right))
 
 
 @pytest.mark.parametrize(
     ("after", "effect"),
     [
-        (Sighting(), Effect.CURED),
+        (Observation(), Effect.CURED),
         (failed("'hello WOrld'"), Effect.SAME),
         (failed("'hello wOrld'"), Effect.CLOSER),
         (failed("'hello XYZrld'"), Effect.AIMED),
@@ -82,12 +83,8 @@ def failed(left, right="'hello world'", exception="AssertionError", line=5):
         (failed("", line=6), Effect.LATER),
         (failed("", line=4), Effect.EARLIER),
         (failed("", exception="KeyError"), Effect.RAISED),
-        (Sighting(lost=True), Effect.LOST),
+        (Observation(lost=True), Effect.LOST),
     ],
 )
 def test_effects(after, effect):
     assert effect_on(failed("'hello WOrld'"), after) == effect
-
-
-def test_addresses_and_temporary_paths_are_no_change():
-    assert steady("<A at 0x7f01a2b3c4> /s/pytest/t0/a", "/s") == steady("<A at 0x7f99999999> /s/pytest/t12/a", "/s")
