@@ -88,13 +88,13 @@ class Describer:
             )
             return "{" + _joined(pairs) + "}"
         container: Any
-        for container, (opening, closing) in BRACKETS.items():
+        for container, brackets in BRACKETS.items():
             if issubclass(kind, container):
                 items = _joined(self._text(item, depth + 1) for item in container.__iter__(value))
                 is_literal = kind in (list, tuple) or (kind is set and items)
                 if kind is tuple and len(value) == 1:
                     items += ","
-                return f"{opening}{items}{closing}" if is_literal else f"{name}({items})"
+                return f"{brackets[0]}{items}{brackets[1]}" if is_literal else f"{name}({items})"
         if issubclass(kind, BaseException):
             return f"{name}({_joined(self._text(each, depth + 1) for each in stored_arguments(value))})"
         fields = _joined(f"{field}={self._named(field, item, depth + 1)}" for field, item in _fields(value).items())
