@@ -53,6 +53,7 @@ class Deep:
 
     def _await_findings(self, run_file: Path, session: pytest.Session | None, status: StatusLine) -> str | None:
         """Returns what went wrong, if anything."""
+        from sbfl_fed.rerun.confinement.processes import OWN_GROUP
         from sbfl_fed.rerun.finished import fork_standbys
 
         wanted = 0 if self._options.unconfined else min(core_count(), MAX_STANDBYS)
@@ -68,6 +69,7 @@ class Deep:
                 env=self._environment,
                 pass_fds=[descriptor for pair in pipes for descriptor in pair],
                 start_new_session=True,
+                creationflags=OWN_GROUP,
             ) as process:
                 assert process.stdin and process.stdout and process.stderr
                 with noting_signals(process.stdin.close) as self._signals:

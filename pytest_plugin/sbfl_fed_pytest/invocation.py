@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from sbfl_fed.rerun.interpreter import flags_in
 from sbfl_fed.runs.run import Invocation
 
 # Options whose value a plugin draws at random when the user gives none.
@@ -25,6 +26,7 @@ def invocation_of(config: pytest.Config) -> Invocation:
         as_module=as_module,
         options=tuple((flag, str(seed)) for flag, seed in seeds if isinstance(seed, int)),
         needs_module=as_module and not _is_importable_anyway(start),
+        flags=flags_in(sys.orig_argv),
     )
 
 

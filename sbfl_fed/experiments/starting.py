@@ -42,6 +42,7 @@ def engine_for(run: Run, state: State, options: Options, budget: Budget, finishe
         as_module=run.invocation.as_module,
         files=sorted({*run.sources, *run.test_sources, *(each.change.name for each in run.differences)}),
         confined=not options.unconfined,
+        flags=run.invocation.flags,
     )
     workers = 1 if options.unconfined else worker_count()  # two at once would share the user's database
     return Engine(setup, budget, workers, finished)

@@ -7,11 +7,13 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
 from sbfl_fed.rerun import worker
+from sbfl_fed.rerun.confinement.processes import OWN_GROUP
+from sbfl_fed.rerun.interpreter import repeatable
 from sbfl_fed.rerun.messages import Message, encode
 
 MAX_MESSAGE_BYTES = 256 << 20
@@ -28,15 +30,16 @@ class Connection:
         threading.Thread(target=self._read, args=(replies,), daemon=True).start()
 
     @classmethod
-    def to_new_worker(cls, environment: Mapping[str, str]) -> "Connection":
+    def to_new_worker(cls, environment: Mapping[str, str], flags: Sequence[str]) -> "Connection":
         """Start a worker in a session of its own, where the terminal's Ctrl-C does not reach it."""
         process = subprocess.Popen(
-            [sys.executable, "-B", "-P", "-m", worker.__name__],
+            [sys.executable, *repeatable(flags), "-B", "-P", "-m", worker.__name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=environment,
             start_new_session=True,
+            creationflags=OWN_GROUP,
         )
         assert process.stdin and process.stdout
         return cls(process.stdin, process.stdout, process)

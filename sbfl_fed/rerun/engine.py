@@ -196,6 +196,8 @@ class Engine:
                 pass
         if not message or "gone" in message:
             slot.retire()
+            if not can_fork():  # each trial needs a new worker, which can load while this one's results are used
+                self._launch(slot, after_plugins=False)
 
     def _await_ready(self, slot: _Slot) -> Sequence[str]:
         """Wait for the slot's worker, starting one if need be. Returns the project's files that it has loaded."""
@@ -217,7 +219,7 @@ class Engine:
     def _launch(self, slot: _Slot, *, after_plugins: bool) -> Connection:
         own_hash_seed = can_fork() and "PYTHONHASHSEED" not in os.environ
         seed = {"PYTHONHASHSEED": str(slot.hash_seed)} if own_hash_seed else {}
-        slot.connection = Connection.to_new_worker({**os.environ, **seed})
+        slot.connection = Connection.to_new_worker({**os.environ, **seed}, self.setup.flags)
         slot.connection.send(self._greeting(slot, after_plugins=after_plugins, own_hash_seed=own_hash_seed))
         return slot.connection
 

@@ -22,6 +22,7 @@ class Setup(NamedTuple):
     files: Sequence[str] = ()  # the project's files that tests run or overlays replace, from the root
     confined: bool = True  # otherwise only the project's own folder is protected
     with_plugin: bool = False  # leave fedrak's plugin on, and let it hear of the tests
+    flags: Sequence[str] = ()  # for the interpreter
 
 
 class Request(NamedTuple):

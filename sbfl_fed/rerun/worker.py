@@ -100,6 +100,8 @@ class Worker:
         return request, channel
 
     def _prepare(self, request: Message) -> None:
+        if self._forks_after_plugins:  # or each trial would import it anew, through pytest's rewriter
+            imports.preload(request["observer"][:1])
         imports.preload(request["preload"])
         if request["preload"] and (self._loaded() or _thread_count() > 1):
             self._engine.send({"spoiled": True})

@@ -89,6 +89,7 @@ class Invocation(NamedTuple):
     as_module: bool  # `python -m pytest` puts the working directory on `sys.path`
     options: tuple[tuple[str, str], ...] = ()  # flags with the values that plugins chose at random, such as a seed
     needs_module: bool = False  # a bare `pytest` would not import the project
+    flags: tuple[str, ...] = ()  # Python's own, such as -O and -Werror
 
 
 class Snapshot(NamedTuple):

@@ -15,7 +15,7 @@ from sbfl_fed.errors import FedrakError
 from sbfl_fed.project.roots import repository_top
 from sbfl_fed.rerun.confinement import landlock, namespaces, seccomp, services
 from sbfl_fed.rerun.confinement.audit import Auditor
-from sbfl_fed.rerun.confinement.project_copy import ProjectCopy
+from sbfl_fed.rerun.confinement.project_copy import ProjectCopy, remove
 from sbfl_fed.rerun.messages import Overlay, Setup
 
 SHARED_MEMORY = "/dev/shm"
@@ -42,7 +42,7 @@ class Confinement:
         self._root = self.in_view(setup.root)
         self.auditor = Auditor(self._users_ports)
         if self._copy:
-            self._copy.refresh()
+            self.leave_trial()  # the worker before this one may have been a trial itself
             self._guard_copy()
 
     @property
@@ -91,15 +91,15 @@ class Confinement:
         if not Path(os.path.realpath(path.parent)).is_relative_to(self.in_view(self.top)):
             raise FedrakError(f"{name} lies outside the project, so a rerun cannot replace it.")
         mode = path.stat().st_mode if path.exists() else 0o644
-        path.unlink(missing_ok=True)  # a symbolic link must not be followed
+        remove(str(path))  # a symbolic link must not be followed
         if content is None:
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-        path.chmod(mode)
         # Cached bytecode is matched by time and size, so each content gets a time of its own.
         stamp = OVERLAY_EPOCH + zlib.crc32(content) % (1 << 28)
         os.utime(path, (stamp, stamp))
+        path.chmod(mode)
 
 
 def can_fork() -> bool:

@@ -4,16 +4,19 @@ import faulthandler
 import os
 import re
 import signal
+import subprocess
 import sys
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from sbfl_fed.rerun.confinement import libc
+from sbfl_fed.rerun.confinement import libc, windows_job
 
 EXTRA_MEMORY = 2 << 30
 MAX_FILE_BYTES = 1 << 30
 SET_PARENT_DEATH_SIGNAL, SET_CHILD_SUBREAPER = 1, 36
+# Popen's `creationflags` for a process that Ctrl-C does not reach. Windows ignores `start_new_session`.
+OWN_GROUP: int = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 def cut_off_descriptors(keep: Collection[int]) -> None:
@@ -30,6 +33,7 @@ def cut_off_descriptors(keep: Collection[int]) -> None:
 def limit_resources() -> None:
     """Bound the size of each file, and the memory that this process can add to what it has now."""
     if sys.platform == "win32":
+        windows_job.enter(EXTRA_MEMORY)
         return
     import resource
 
@@ -48,7 +52,11 @@ def die_with_parent() -> None:
 
 
 def adopt_orphans() -> None:
-    """Become the parent of descendants that lose theirs, so that not even a daemon escapes `kill_descendants`."""
+    """Become the parent of descendants that lose theirs, so that not even a daemon escapes `kill_descendants`.
+
+    On Windows, they end with this process.
+    """
+    windows_job.enter()
     libc.call("prctl", SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import stat
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -24,7 +25,7 @@ class ProjectCopy:
         self._copy = os.path.join(scratch, "project", os.path.basename(top))
         needed = [self._root, *(Path(os.path.normpath(self._root / file)) for file in files)]
         self._needed_folders = {folder for path in needed for folder in path.parents}
-        self._top_in_text = re.compile(re.escape(top) + r"(?![^\\/:;])")
+        self._top_in_text = _pattern_for_folder(top)
         self._count = 0
 
     def translate(self, text: str) -> str:
@@ -37,7 +38,7 @@ class ProjectCopy:
 
     def empty(self, folder: str) -> None:
         for name in os.listdir(folder):
-            _remove(os.path.join(folder, name))
+            remove(os.path.join(folder, name))
 
     def _refresh_folder(self, source: str, target: str) -> None:
         os.makedirs(target, exist_ok=True)
@@ -53,19 +54,19 @@ class ProjectCopy:
             with suppress(PermissionError, FileNotFoundError):  # what cannot be read is of no use to a test either
                 self._refresh_entry(original, copies.pop(original.name, None), os.path.join(target, original.name))
         for added in copies.values():
-            _remove(added.path)
+            remove(added.path)
 
     def _refresh_entry(self, original: os.DirEntry[str], copy: os.DirEntry[str] | None, target: str) -> None:
         if link := self._link_for(original):
             if copy and not (copy.is_symlink() and os.readlink(target) == link):
-                _remove(target)
+                remove(target)
             _link(link, target, original)
         elif original.is_dir():
             if copy and not copy.is_dir(follow_symlinks=False):
-                _remove(target)
+                remove(target)
             self._refresh_folder(original.path, target)
         elif original.is_file() and not (copy and _state(copy) == _state(original)):
-            _remove(target)
+            remove(target)
             shutil.copy2(original.path, target)
 
     def _is_skipped(self, entry: os.DirEntry[str]) -> bool:
@@ -84,6 +85,14 @@ class ProjectCopy:
         return entry.path if entry.name in LINKED_FOLDERS or is_environment or not is_needed else None
 
 
+def _pattern_for_folder(folder: str) -> re.Pattern[str]:
+    """Match a folder's path in a longer path or a list of them. Windows takes either slash, and any case."""
+    end = r"(?![^\\/:;])"
+    if sys.platform == "win32":
+        return re.compile(r"[\\/]".join(map(re.escape, folder.split(os.sep))) + end, re.IGNORECASE)
+    return re.compile(re.escape(folder) + end)
+
+
 def _state(entry: os.DirEntry[str]) -> tuple[int, int, int]:
     status = entry.stat(follow_symlinks=False)
     return status.st_size, status.st_mtime_ns, status.st_mode
@@ -97,15 +106,32 @@ def _link(destination: str, path: str, original: os.DirEntry[str]) -> None:
     elif original.is_dir():  # symbolic links take a privilege there
         import _winapi
 
-        _winapi.CreateJunction(os.path.realpath(original.path), path)
+        with suppress(OSError):  # not every file system has junctions, and most tests do without these folders
+            _winapi.CreateJunction(os.path.realpath(original.path), path)
     else:
         shutil.copy2(original.path, path)
 
 
-def _remove(path: str) -> None:
+def remove(path: str) -> None:
+    """Remove a file, a link or a whole folder, as far as that is possible."""
     try:
         os.unlink(path)
     except FileNotFoundError:
         pass
     except OSError:
+        if sys.platform == "win32":
+            _remove_read_only(path)
         shutil.rmtree(path, ignore_errors=True)
+
+
+def _remove_read_only(path: str) -> None:
+    """Remove what Windows keeps because it is marked read-only, as git's objects are. Links are not followed."""
+    with suppress(OSError):
+        if getattr(os.lstat(path), "st_reparse_tag", 0):
+            return
+        os.chmod(path, stat.S_IWRITE)
+        if os.path.isdir(path):
+            for name in os.listdir(path):
+                remove(os.path.join(path, name))
+        else:
+            os.unlink(path)
