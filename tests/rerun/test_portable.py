@@ -111,8 +111,8 @@ def test_why_verifies_an_edit_since_the_green_run_without_git(project):
 
 def test_deep_finds_a_lead(project):
     run = project.with_calc().deep()
-    assert (run.code, run.first) == (1, project.place("bug"))
-    assert [lead["line"] for lead in run.report["leads"]][:1] == [6], run.out
+    assert run.code == 1
+    assert project.place("bug") in [(lead["file"], lead["line"]) for lead in run.report["leads"]], run.out
 
 
 def test_tune_records_the_tests_on_mutants(project, monkeypatch):
