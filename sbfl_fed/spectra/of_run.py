@@ -1,9 +1,11 @@
 """Turns a run's lines into a spectrum over the statements that its failing tests ran."""
 
+from collections import deque
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sbfl_fed.results import RankedTest
+from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.hits import Hits, lines_in
 from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.source.statements import SourceFile, Statement, parse_source
@@ -24,8 +26,25 @@ class RunSpectrum(NamedTuple):
     prepared: dict[int, set[tuple[str, int]]]  # for columns that ran only at collection, the tests that use their work
 
 
+_latest: deque[tuple[object, RunSpectrum]] = deque(maxlen=1)  # with what it was built from
+
+
 def spectrum_of_run(run: Run, chosen: Collection[str] = ()) -> RunSpectrum:
-    """Build the spectrum of a run. `chosen` limits the failing tests that count."""
+    """Build the spectrum of a run. `chosen` limits the failing tests that count.
+
+    Experiments rank one run again and again as their findings grow, so the last spectrum is kept.
+    """
+    hidden = [(trace.test, trace.hidden) for trace in run.findings.traces if trace.hidden]
+    inputs = run._replace(findings=Findings()), set(chosen), hidden
+    for earlier_inputs, earlier in list(_latest):
+        if earlier_inputs == inputs:
+            return earlier._replace(run=run)
+    spectrum = _build(run, chosen)
+    _latest.append((inputs, spectrum))
+    return spectrum
+
+
+def _build(run: Run, chosen: Collection[str]) -> RunSpectrum:
     failing = [result for result in run.failing if not chosen or result.id in chosen]
     counted = {result.id for result in failing}
     results = [result for result in run.results if result.outcome == "passed" or result.id in counted]
