@@ -98,7 +98,10 @@ def refute(seed: Seed, group: Json) -> str:
     # A collection error hides the failures in its file, and curing the error need not cure those.
     are_files = all("::" not in test for test in tests)
     status = space.pytest(*tests, *(["--collect-only"] if are_files else [])).status
-    return f"pytest exits with {status} after the patch" if status else ""
+    # Some real tests need earlier ones, or get other ids in each process. Those are judged by the whole suite.
+    if status and (status := space.pytest(*seed.truth["paths"]).status):
+        return f"pytest exits with {status} after the patch"
+    return ""
 
 
 def summarize(verdicts: Iterable[Json]) -> None:
