@@ -1,6 +1,6 @@
 """Times `fedrak why` beside its peers, on a sample of the trees that seed.py kept.
 
-    python -m benchmarks.why.peers WORK [--each N] [--budget SECONDS]
+    python -m benchmarks.why.peers WORK [--each N] [--only CASES] [--budget SECONDS]
 
 For order, the peer is detect-test-pollution. For edits, it is delta debugging (Zeller and Hildebrandt 2002) over the
 hunks of `git diff`, with a new pytest for each trial, which runs only the failing tests and stops at the first failure.
@@ -8,6 +8,7 @@ hunks of `git diff`, with a new pytest for each trial, which runs only the faili
 
 import random
 import re
+import shlex
 import subprocess
 from collections.abc import Callable, Sequence
 from statistics import median
@@ -16,6 +17,8 @@ from typing import NamedTuple
 from benchmarks.script import parser_for, print_table
 from benchmarks.why.score import MAX_CHECKED, Seed, ask_why, seeds_in
 from benchmarks.why.workspace import Finished, Workspace, install_tools
+from sbfl_fed.project.state import State
+from sbfl_fed.runs.archive import load_run
 
 
 class Attempt(NamedTuple):
@@ -24,11 +27,14 @@ class Attempt(NamedTuple):
     cpu_seconds: float
 
 
-def bisect_pollution(space: Workspace, victim: str, paths: Sequence[str]) -> Attempt:
-    """detect-test-pollution takes no options for pytest, so they go through its variable."""
-    options = subprocess.list2cmdline(space.options)
+def bisect_pollution(space: Workspace, victim: str) -> Attempt:
+    """Give detect-test-pollution the tests that ran before the victim. pytest's options go through its variable."""
+    order = list(load_run(State(space.tree).last_run).order[0])
+    launcher = "from detect_test_pollution import main\nraise SystemExit(main())\n"  # it cannot be run with -m
+    space.write({"find_polluter.py": launcher, "ids.txt": "\n".join(order[: order.index(victim) + 1])})
+    options = shlex.join(space.options)
     space = space._replace(variables={**space.variables, "PYTEST_ADDOPTS": options})
-    finished = space.run("detect_test_pollution", "--failing-test", victim, "--tests", *paths, timeout=300)
+    finished = space.run("find_polluter", "--failing-test", victim, "--testids-file", "ids.txt", timeout=300)
     return Attempt("the polluting test is" in finished.output, finished.seconds, finished.cpu_seconds)
 
 
@@ -105,6 +111,7 @@ def main() -> None:
     parser = parser_for(__doc__, "work")
     parser.add_argument("--each", type=int, default=10)
     parser.add_argument("--budget", type=float, default=30)
+    parser.add_argument("--only", choices=["Edits", "One polluter"])
     args = parser.parse_args()
     install_tools(args.work.resolve())
     seeds = list(seeds_in(args.work.resolve()))
@@ -113,11 +120,13 @@ def main() -> None:
         "Edits": ([seed for seed in seeds if seed.truth["kind"] == "edit"], delta_debug),
         "One polluter": (
             [seed for seed in seeds if seed.truth["recipe"] == "one polluter"],
-            lambda seed: bisect_pollution(seed.restored(), seed.truth["tests"][0], seed.truth["paths"]),
+            lambda seed: bisect_pollution(seed.restored(), seed.truth["tests"][0]),
         ),
     }
     rows = []
     for title, (fitting, peer) in peers.items():
+        if args.only not in (None, title):
+            continue
         pairs = []
         for seed in fitting[: args.each]:
             pairs.append((with_why(seed.restored(), args.budget), peer(seed)))

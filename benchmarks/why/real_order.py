@@ -20,8 +20,8 @@ from sbfl_fed.project.state import State
 from sbfl_fed.runs.archive import load_run
 
 CATEGORIES = ("OD-Vic", "OD-Brit")  # fails after a polluter; fails without a test that it needs
-SHUFFLES = 6
-VICTIMS = 2  # for each project
+SHUFFLES = 4
+VICTIMS = 1  # for each project
 
 
 def listed_tests(table: Path, project: str) -> dict[str, str]:
@@ -30,8 +30,8 @@ def listed_tests(table: Path, project: str) -> dict[str, str]:
     return {test: category for _, _, test, category, *_ in rows if category in CATEGORIES}
 
 
-def red_runs(space: Workspace, checkout: Path, listed: dict[str, str]) -> Iterator[tuple[str, list[str]]]:
-    """Leave a red run in the workspace for each listed test that can be made to fail. Gives it, and the order."""
+def red_runs(space: Workspace, checkout: Path, listed: dict[str, str]) -> Iterator[str]:
+    """Leave a red run in the workspace for each listed test that can be made to fail, and give that test."""
 
     def check_out() -> None:
         shutil.rmtree(space.folder, ignore_errors=True)
@@ -49,7 +49,7 @@ def red_runs(space: Workspace, checkout: Path, listed: dict[str, str]) -> Iterat
         failing = [result.id for result in load_run(saved).failing] if saved.exists() else []
         if victim := next((test for test in failing if test in listed and test not in seen), None):
             seen.add(victim)
-            yield victim, tests
+            yield victim
         if len(seen) >= min(VICTIMS, len(listed)):
             return
 
@@ -65,13 +65,13 @@ def main() -> None:
         folder, listed = work / "in-use" / checkout.name, listed_tests(args.table, checkout.name)
         path = [str(folder / "tree"), str(folder / "tree" / "src"), str(tools)]
         space = Workspace(folder, str(args.python.absolute()), path, ["-o", "addopts=", "-p", "no:cacheprovider"])
-        for number, (victim, order) in enumerate(red_runs(space, checkout, listed)):
+        for number, victim in enumerate(red_runs(space, checkout, listed)):
             truth = {"kind": "order", "recipe": listed[victim], "workspace": space._asdict()}
             seed = Seed(truth, work / "real" / f"{checkout.name}-{number}")
             space.keep(seed.kept)
             verdict = verdict_on(seed, args.budget, test=victim)
             ours = Attempt(verdict["is_verified"], verdict["seconds"], verdict["cpu_seconds"])
-            peer = bisect_pollution(seed.restored(), victim, order[: order.index(victim) + 1])
+            peer = bisect_pollution(seed.restored(), victim)
             pairs.append((listed[victim], ours, peer))
             causes = [(cause["kind"], cause["verified"], cause["after"]) for cause in verdict["causes"]]
             print(seed.id, victim, listed[victim], causes, verdict["refuted"], ours, peer, flush=True)
