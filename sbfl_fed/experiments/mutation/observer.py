@@ -40,7 +40,8 @@ class MutationObserver(SubtestObserver):
 
     def survey(self, tests: Sequence[str], watched: Any, seconds: float, *, passing: bool) -> Message:
         """Run tests unmutated until `seconds` are spent, and say how each ended and which values it met."""
-        sampler, end, seen = ValueSampler(watched, self.runner.name_of), processor_time() + seconds, {}
+        sampler, end = ValueSampler(watched, self.runner.name_of), processor_time() + seconds
+        seen: dict[str, list[Any]] = {}
         for test in tests:
             if test in seen:
                 continue

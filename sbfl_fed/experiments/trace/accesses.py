@@ -24,7 +24,8 @@ class Accesses(NamedTuple):
 @lru_cache(maxsize=20_000)
 def accesses_of(statement: Statement) -> Accesses:
     node = statement.node
-    reads, writes = [], []
+    reads: list[str] = []
+    writes: list[str] = []
     for part in parts_of(node):
         if isinstance(part, ast.JoinedStr):
             reads += filter(None, map(_key, ast.walk(part)))

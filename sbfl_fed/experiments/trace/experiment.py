@@ -162,7 +162,7 @@ class _Tracing:
 
     def _follow(self, trial: Trial, test: Result, watches: Sequence[Watch], with_steps: bool) -> Message | None:
         """Run a test under the tracer. None unless it ends as it did in the red run."""
-        arguments = {"watches": watches, "withheld": self._run.withheld, "with_steps": with_steps}
+        arguments: Message = {"watches": watches, "withheld": self._run.withheld, "with_steps": with_steps}
         reply: Message | None = trial.ask("follow", self._budget.seconds, test=test.id, **arguments)
         if not reply:
             return None
