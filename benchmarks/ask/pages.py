@@ -11,7 +11,7 @@ from benchmarks.script import parser_for
 
 def main() -> None:
     parser = parser_for(__doc__, "workspace")
-    parser.add_argument("--budget", type=float, default=3.0, help="for the reruns that come before the question")
+    parser.add_argument("--budget", type=float, default=6.0, help="for the reruns that come before the question")
     args = parser.parse_args()
     workspace = Workspace(args.workspace)
     workspace.install()

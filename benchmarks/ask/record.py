@@ -62,6 +62,12 @@ def record(workspace: Workspace, number: str, bugs: RealBugs, bug: Bug, truth: F
     print(number, truth["id"], "ok" if status == 1 else f"exit status {status}", flush=True)
 
 
+def truth_about(bug: Bug, name_of_set: str) -> Fault:
+    parts = [bug, *bug.get("other_functions", [])]
+    functions = [{key: part[key] for key in ("file", "faulty", "function_span")} for part in parts]
+    return {"id": bug["id"], "set": name_of_set, "functions": functions}
+
+
 def seeded_faults(workspace: Workspace, bugs: RealBugs, bug: Bug) -> Iterator[tuple[Fault, str]]:
     """Yield the truth about each mutant that a release's suite catches, with the mutated source."""
     with bugs.tree(bug, fixed=True) as tree, tempfile.NamedTemporaryFile() as output:
@@ -98,17 +104,18 @@ def main() -> None:
     workspace.install()
     numbers = [f"{number:03}" for number in range(1, 2 * REAL + SEEDED_PROJECTS * SEEDED_EACH + 1)]
     random.Random(0).shuffle(numbers)
-    for name, bugs in corpora.items():
-        for bug in in_turns(bugs)[:REAL]:
-            parts = [bug, *bug.get("other_functions", [])]
-            functions = [{key: part[key] for key in ("file", "faulty", "function_span")} for part in parts]
-            if (number := numbers.pop()) not in workspace.faults:
-                record(workspace, number, bugs, bug, {"id": bug["id"], "set": name, "functions": functions})
-    for bugs, bug in to_seed(list(corpora.values())):
-        due = [numbers.pop() for _ in range(SEEDED_EACH)]
+    real = [[(name, bugs, bug, numbers.pop()) for bug in in_turns(bugs)[:REAL]] for name, bugs in corpora.items()]
+    seeded = [(*each, [numbers.pop() for _ in range(SEEDED_EACH)]) for each in to_seed(list(corpora.values()))]
+    # The sets take turns, so that they are in proportion whenever recording is stopped.
+    for turn, (bugs, bug, due) in enumerate(seeded):
         if not workspace.faults.keys() >= set(due):
             for number, (truth, source) in zip(due, seeded_faults(workspace, bugs, bug), strict=True):
                 record(workspace, number, bugs, bug, truth, source)
+        each_turn = REAL // len(seeded)
+        for chosen in real:
+            for name, bugs, bug, number in chosen[turn * each_turn : (turn + 1) * each_turn]:
+                if number not in workspace.faults:
+                    record(workspace, number, bugs, bug, truth_about(bug, name))
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def replayed(workspace: Workspace, number: str, *, anew: bool) -> dict[str, Any]
         return {}
     if anew or not cache.exists() or json.loads(cache.read_text())["answers"] != answers:
         report = workspace.why(number, BUDGET)
-        group = next((group for group in report["groups"] if "proposal" in group), {})
+        group: dict[str, Any] = next((group for group in report["groups"] if "proposal" in group), {})
         cache.write_text(json.dumps({"answers": answers, "group": group, "notes": report["notes"]}))
     return dict(json.loads(cache.read_text())["group"])
 

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.localization.real_bugs import CHECKOUT, PACKAGES, RealBugs, overlay
+from sbfl_fed.project.files import write_atomically
 
 Fault = dict[str, Any]
 SETS = ("small", "large", "seeded")
@@ -56,7 +57,7 @@ class Workspace:
 
     def add(self, number: str, fault: Fault) -> None:
         self.faults[number] = fault
-        self._index.write_text(json.dumps(self.faults, indent=1, sort_keys=True))
+        write_atomically(self._index, json.dumps(self.faults, indent=1, sort_keys=True))
 
     def launch_of(self, bugs: RealBugs, bug: Fault, tree: Path) -> Fault:
         """What it takes to run a bug's suite in a tree, without the corpus."""

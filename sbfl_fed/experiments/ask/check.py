@@ -72,6 +72,7 @@ class _Check:
             for case in cases
             if len(case.controls) < wanted
             or case.alone is not Alone.FAILS
+            or case.may_be_flaky
             or not all(map(case.fails_as_recorded, case.controls))
         ]
         if unsteady:
