@@ -57,12 +57,15 @@ def why(state: State, options: Options, budget: Budget, status: Status = silent)
 
     if not state.last_run.exists():
         raise InputError(f"there is no saved run at {state.last_run}. Run `pytest --fedrak` first.")
-    run = History(state).unfixed_run() or load_run(state.last_run)
+    run = load_run(state.last_run)
+    if run.still_failing and not run.failing:
+        run = History(state).unfixed_run() or run
     if not run.failing:
         return run
     if obstacle := obstacle_to_reruns(run, state):
         return run._replace(findings=Findings(notes=(obstacle,)))
-    return _keep_findings(experiment(run, state, options, budget, status), state)
+    findings = experiment(run, state, options, budget, status).findings
+    return _keep_findings(run._replace(findings=findings.beside(run.findings) if options.tests else findings), state)
 
 
 def experiment(

@@ -49,7 +49,7 @@ class Ending:
         self._consent = consent_of(config, FIRST_ENVIRONMENT)
         self._termination = Termination(self._save_before_termination)
         self._pid = os.getpid()
-        self._interrupted = self._ended = False
+        self._collecting = self._interrupted = self._ended = False
 
     def prepare(self, layout: Layout, settings: Settings, requests: Sequence[Request]) -> None:
         """Take the project's settings, once they have been read without error."""
@@ -66,8 +66,19 @@ class Ending:
         self._termination.install()
         self._config.add_cleanup(self._termination.remove)
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether pytest has got as far as collecting, or the run has been reported."""
+        return self._collecting or self._ended
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self) -> Generator[None, Any, None]:
+        self._collecting = True
+        yield
+
     def report_early(self, run: Run) -> None:
-        """Report a run that failed before pytest had a terminal."""
+        """Report a run that failed before pytest had collected anything."""
+        self._ended, self._session = True, None
         print(
             self._diagnose(run, lambda test: False, self._console(sys.stderr), StatusLine(), may_rerun=True),
             file=sys.stderr,

@@ -58,8 +58,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     """Conftest files import the project, so recording starts before them."""
     session = _session(early_config, early_config.known_args_namespace)
     outcome = yield
-    if session and type(outcome.exception).__name__ == "ConftestImportFailure":
-        session.report_conftest_error(outcome.exception)
+    if session and isinstance(outcome.exception, Exception) and not isinstance(outcome.exception, pytest.UsageError):
+        session.report_early_error(outcome.exception)
 
 
 def pytest_configure(config: pytest.Config) -> None:

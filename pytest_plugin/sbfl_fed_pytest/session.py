@@ -26,6 +26,7 @@ class Session:
         self._recording: Recording | None = None
         self._spool: str | None = None
         self._ending = Ending(config, self._guard)
+        config.pluginmanager.register(_EarlyErrors(self), "fedrak-early-errors")
         root, start = config.rootpath, config.invocation_params.dir
         flags = _checked_flags(options, start)
         with self._guard:
@@ -59,9 +60,9 @@ class Session:
             config.pluginmanager.register(outcomes, "fedrak-outcomes")
             self._ending.expect(Recorded(recording.stop, outcomes, selection))
 
-    def report_conftest_error(self, error: BaseException) -> None:
-        """Rank an error in a conftest file, after which pytest stops before it has a session or a terminal."""
-        if recording := self._recording:
+    def report_early_error(self, error: BaseException) -> None:
+        """Rank an error in a conftest file or its hooks, if pytest stops there before it has collected anything."""
+        if (recording := self._recording) and not self._ending.has_begun and not hasattr(self._config, "workerinput"):
             with self._guard:
                 outcomes = Outcomes(recording.layout.root, self._guard)
                 outcomes.add("conftest.py", "failed", recording.import_record(error, error))
@@ -72,6 +73,16 @@ class Session:
     def pytest_configure_node(self, node: Any) -> None:
         """Workers keep their files inside ours, so that one that crashes leaves nothing behind."""
         node.workerinput[SPOOL] = self._spool
+
+
+class _EarlyErrors:
+    """A hook that loads the project, as Django's set-up does, can fail before the other plugins are registered."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._session.report_early_error(excinfo.value)
 
 
 def _checked_flags(options: Namespace, start: Path) -> dict[str, Any]:

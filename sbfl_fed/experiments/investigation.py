@@ -35,6 +35,7 @@ class Case:
     controls: list[Observation] = field(default_factory=list)  # its reruns on the project as it stands
     may_be_flaky: bool = False
     prelude: Sequence[str] = ()  # tests that must run first, for it to fail as it did
+    witnesses: Sequence[str] = ()  # for an error at collection, tests that a cure must also let pass
     cleared: bool = False  # it fails in the same way with the recent edits undone
     is_new: bool = False  # it does not exist with the recent edits undone
     undo_finished: bool = False  # no undoing that was worth trying cures it

@@ -4,14 +4,17 @@ import difflib
 import hashlib
 import io
 import json
+import os
 import posixpath
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from sbfl_fed.project.files import write_atomically
 from sbfl_fed.project.secrets import mask
 from sbfl_fed.project.state import State
 
+KEPT_PATCHES = 50
 NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
@@ -36,23 +39,27 @@ def write_patch(files: Iterable[FileVersions], folder_in_repository: str = "") -
     return patch if mask(patch) == patch else None
 
 
-def save_patch(state: State, name: str, patch: str | None) -> str:
-    """Save a patch in `.fedrak`. Returns its path from pytest's root, or nothing if it was not saved."""
+def save_patch(state: State, kind: str, patch: str | None) -> str:
+    """Save a patch in `.fedrak`. Returns its path from pytest's root, or nothing if it was not saved.
+
+    The name comes from the content, so a command that was printed earlier never applies another patch.
+    """
     if patch is None:
         return ""
+    name = f"{kind}-{hashlib.sha256(patch.encode()).hexdigest()[:6]}.patch"
     try:
         state.create()
-        write_atomically(state.folder / f"{name}.patch", patch)
+        write_atomically(state.folder / name, patch)
     except OSError:
         return ""
-    return f"{state.folder.name}/{name}.patch"
+    return f"{state.folder.name}/{name}"
 
 
 def remove_patches(state: State) -> None:
-    """Remove the patches of an earlier run, whose numbers would now mean other causes."""
-    for pattern in ("undo-*.patch", "proposal-*.patch"):
-        for path in state.folder.glob(pattern):
-            path.unlink(missing_ok=True)
+    """Remove all but the newest of the saved patches."""
+    with suppress(OSError):
+        for path in sorted(state.folder.glob("*.patch"), key=os.path.getmtime)[:-KEPT_PATCHES]:
+            path.unlink()
 
 
 def _needs_git_header(file: FileVersions) -> bool:

@@ -59,6 +59,8 @@ def conclude_flaky(investigation: Investigation, outcomes: Mapping[Case, Sequenc
         summary = f"The test is flaky: it {counts}."
         if len(group) > 1:
             summary = f"Each of these tests both passed and failed. For example, {group[0].id} {counts}."
+        if place := _recent_draw(investigation.run, group[0]):
+            summary += f" A recent edit draws by chance, at {place}."
         investigation.conclude(group, Cause("flaky", verified=True, summary=summary))
 
 
@@ -92,6 +94,13 @@ def _files_that_draw(run: Run) -> set[str]:
             if any(map(DRAW.search, ran or (line for line in text if line[:1].isalpha() or line[:1] == "_"))):
                 files.add(file)
     return files
+
+
+def _recent_draw(run: Run, case: Case) -> str | None:
+    """The place of an edited line that calls for something random, in a file that the test ran."""
+    files = _files_of(run, case)
+    lines = ((hunk.file, hunk.line + at, text) for hunk in run.hunks for at, text in enumerate(hunk.added))
+    return next((f"{file}:{line}" for file, line, text in lines if file in files and DRAW.search(text)), None)
 
 
 def _files_of(run: Run, case: Case) -> set[str]:

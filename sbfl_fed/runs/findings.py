@@ -28,3 +28,9 @@ class Findings(NamedTuple):
     mutation: MutationLog = MutationLog()
     answers: tuple[Answer, ...] = ()
     notes: tuple[str, ...] = ()  # on the reruns themselves, such as how long they took
+
+    def beside(self, earlier: "Findings") -> "Findings":
+        """Add the earlier conclusions about tests that these say nothing of."""
+        tests = {test for conclusion in self.conclusions for test in conclusion.tests}
+        others = (conclusion for conclusion in earlier.conclusions if tests.isdisjoint(conclusion.tests))
+        return self._replace(conclusions=(*self.conclusions, *others))

@@ -48,7 +48,7 @@ def reuse_earlier(run: Run, earlier: Run, passed: Sequence[Result], failed: Sequ
             row = run.patterns.pack(union(map(pattern_hits, result.row)))
             reused.append(result._replace(row=row, line=line, reused=True))
     imported = {name: lines for name, lines in carry(earlier.imported).items() if name not in run.imported}
-    results = sorted([*run.results, *reused], key=lambda result: result.id)
+    results = sorted([*run.results, *reused], key=lambda result: result.node_id)
     run = run._replace(results=results, imported={**imported, **run.imported})
     doubted = {*earlier.unconfirmed, *_ran_edits(passed, earlier, run), *_reached(reused, run, differences)}
     return run._replace(unconfirmed=[result.id for result in reused if result.id in doubted])

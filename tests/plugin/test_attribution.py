@@ -349,3 +349,12 @@ def test_scripts_run_with_runpy_count(recorded):
     tests = "import runpy\ndef test_script(): runpy.run_path('script.py', run_name='__main__')"
     run = recorded.write({"script.py": "x = 0  # zero\n1 / x\n", "test_script.py": tests}).guest()
     assert run.counts("zero") == (1, 0)
+
+
+def test_an_edited_constant_is_found_by_its_value_where_no_name_leads_to_it(project):
+    code = "import status\ndef code(name):\n    found = getattr(status, name.upper())\n    return found\n"
+    tests = "from codes import code\ndef test_busy():\n    assert code('busy') == 429\n"
+    tests += "def test_fine():\n    assert code('fine') == 200\n"
+    project.write({"status.py": "FINE = 200\nBUSY = 429\n", "codes.py": code, "test_codes.py": tests}).commit()
+    project.edit("status.py", "429", "492  # bug")
+    assert project.run().first == project.place("bug")

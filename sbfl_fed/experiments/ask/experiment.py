@@ -52,7 +52,7 @@ class _Consultation:
         investigation, questions = self._investigation, self._questions
         if not questions.groups:
             investigation.notes.append("Your model was not asked: reruns left no cause of kind `code` or `unknown`.")
-        for number, group in enumerate(questions.groups, 1):
+        for group in questions.groups:
             try:
                 attempt = self._attempt(group)
             except NoAnswer as error:
@@ -60,7 +60,7 @@ class _Consultation:
                 return
             if attempt.may_improve:
                 attempt = self._second_attempt(group, attempt)
-            self._keep(group, attempt, number)
+            self._keep(group, attempt)
         if questions.left_out:
             remedy = "To choose, use `fedrak why --test`."
             self._note(f"Your model was not asked about {plural(questions.left_out, 'smaller cause')}. {remedy}")
@@ -112,12 +112,12 @@ class _Consultation:
             raise Refused("their patch would quote a secret, or text that is not UTF-8")
         return patch
 
-    def _keep(self, group: Group, attempt: Attempt, number: int) -> None:
+    def _keep(self, group: Group, attempt: Attempt) -> None:
         reply, verdict, investigation = attempt.reply, attempt.verdict, self._investigation
         suspects = tuple(filter(self._is_statement, reply.suspects))
         if unknown := [f"{file}:{line}" for file, line in reply.suspects if (file, line) not in suspects]:
             self._note(f"Left out of your model's suspects, as no statement of product code: {first_few(unknown, 3)}.")
-        patch_file = save_patch(self._state, f"proposal-{number}", attempt.patch)
+        patch_file = save_patch(self._state, "proposal", attempt.patch)
         proposal = Proposal(reply.explanation, attempt.patch, verdict.verified, verdict.summary, patch_file)
         answer = Answer(tuple(test.id for test in group.tests), suspects, proposal)
         investigation.findings = investigation.findings._replace(answers=(*investigation.findings.answers, answer))

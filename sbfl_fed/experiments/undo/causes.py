@@ -25,7 +25,6 @@ def cause_of(
             for name, text in edits.overlay(undone).items()
         ]
         patch = write_patch(versions, investigation.run.repository_folder or "")
-    number = 1 + sum(bool(conclusion.cause.patch) for conclusion in investigation.findings.conclusions)
     return Cause(
         kind=next(kind for kind in KINDS if any(file.kind == kind for file in files.values())),
         verified=verified,
@@ -33,7 +32,7 @@ def cause_of(
         files=tuple(sorted(files)),
         patch=patch,
         hunks=tuple(filter(None, (edit.hunk() for edit in chosen))),
-        patch_file=save_patch(investigation.state, f"undo-{number}", patch),
+        patch_file=save_patch(investigation.state, "undo", patch),
     )
 
 

@@ -42,7 +42,7 @@ class Confirmation:
         broad = [case for undone, cases in cured.items() if not self._is_minimal(undone, cases) for case in cases]
         # Edits that were not narrowed down may hold several causes.
         parts = self._investigation.split_by_spectrum(broad)
-        for undone, cases in sorted(cured.items(), key=lambda item: -len(item[1])):  # as reports number them
+        for undone, cases in cured.items():
             minimal = self._is_minimal(undone, cases)
             for group in [cases] if minimal else [[case for case in part if case in cases] for part in parts]:
                 if group:

@@ -56,7 +56,11 @@ class Edit:
         if self.span is None or not self.file.quotable:
             return None
         added, removed = _shown(self.new), _shown(self.span.old)
-        return Hunk(self.file.name, self.span.lines.stop - len(added) + 1, removed, added)
+        line = self.span.lines.stop - len(added)
+        if not added and self.span.function:  # name the statement after the gap, not a blank line
+            present = _ended_lines(self.file.new or b"")
+            line = next((at for at in range(line, self.span.function.stop) if present[at].strip()), line)
+        return Hunk(self.file.name, line + 1, removed, added)
 
 
 Undone = frozenset[Edit]

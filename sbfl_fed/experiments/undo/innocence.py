@@ -8,11 +8,12 @@ from sbfl_fed.experiments.order.neighbours import Neighbours
 from sbfl_fed.experiments.undo.edits import Edits, Undone
 from sbfl_fed.experiments.undo.search import Search
 from sbfl_fed.experiments.undo.suspicion import Suspicion
-from sbfl_fed.rerun.messages import Observation, Request
+from sbfl_fed.rerun.messages import CONFTEST, Observation, Request
 
 MAX_IN_CONTEXT = 12  # tests that are tried after their file's earlier ones before they clear the edits
 MAX_PRELUDE = 60
 CONTEXT_SHARE = 0.12  # of the time that is left
+MAX_WITNESSES, WITNESS_SECONDS = 20, 0.3
 POISON = b"raise SystemError('this file was replaced')\n"
 
 
@@ -28,6 +29,7 @@ class Innocence:
         cases = [case for case in cases if case not in self._tried and case not in self._search.cures]
         uncured = self._uncured_by(self._everything, cases)
         self._tried.update(cases)
+        self._find_witnesses([case for case in cases if case.is_collection and case not in uncured])
         for case, observation in uncured.items():
             case.is_new = observation is None
         # A new or rewritten test says something about the other edits only while it is there.
@@ -44,6 +46,20 @@ class Innocence:
                 if case not in self._search.cures and _is_unchanged(case, observation, moved=case.file in test_files)
             ]
         )
+
+    def _find_witnesses(self, cases: Sequence[Case]) -> None:
+        """Half of a rename lets a file be collected, and no test pass. So a cure must work for some of its tests."""
+        if not cases:
+            return
+        passed_before = [result.node_id for result in self._investigation.run.results if result.outcome == "passed"]
+        # No test at all, in a request, stands for the whole suite.
+        wanted = _spread(passed_before) if cases[0].id == CONFTEST else [case.id for case in cases]
+        request = Request(wanted, self._edits.overlay(self._everything), seconds=WITNESS_SECONDS)
+        with self._engine.open(request) as trial:
+            seen = self._engine.run_in(trial, request._replace(tests=_spread(trial.items)))
+        for case in cases:
+            prefixes = ("",) if case.id == CONFTEST else (f"{case.id}::", f"{case.id}/")
+            case.witnesses = [test for test, each in seen.items() if each.passed and test.startswith(prefixes)]
 
     def _uncured_by(self, undone: Undone, cases: Sequence[Case]) -> dict[Case, Observation | None]:
         """Undo edits, and return how the tests that do not pass then ended; None for one that does not exist."""
@@ -88,6 +104,10 @@ class Innocence:
         poisoned = {edit.file.name: POISON for case in affected for edit in self._suspicion.met_by(case)}
         seen = self._engine.run(Request(tests_to_run(affected), poisoned))
         return [case for case in affected if _is_unchanged(case, seen.get(case.id), moved=False)]
+
+
+def _spread(tests: Sequence[str]) -> Sequence[str]:
+    return tests[:: len(tests) // MAX_WITNESSES + 1]
 
 
 def _is_unchanged(case: Case, observation: Observation | None, *, moved: bool) -> bool:

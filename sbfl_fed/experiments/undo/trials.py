@@ -16,7 +16,16 @@ Trials = Callable[[], AbstractContextManager[Rerun]]
 
 @contextmanager
 def clean_trials(engine: Engine, edits: Edits) -> Iterator[Rerun]:
-    yield lambda undone, cases: engine.run(Request(tests_to_run(cases), edits.overlay(undone)))
+    def rerun(undone: Undone, cases: Sequence[Case]) -> dict[str, Observation]:
+        witnesses = [test for case in cases for test in case.witnesses]
+        seen = engine.run(Request([*tests_to_run(cases), *witnesses], edits.overlay(undone)))
+        for case in cases:
+            if case.id in seen and seen[case.id].passed:
+                failures = (seen[test] for test in case.witnesses if test in seen and not seen[test].passed)
+                seen[case.id] = next(failures, seen[case.id])
+        return seen
+
+    yield rerun
 
 
 @contextmanager

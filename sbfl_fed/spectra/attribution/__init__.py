@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.spectra.attribution.collected import readers_of_collected
 from sbfl_fed.spectra.attribution.constants import readers_of_constants
+from sbfl_fed.spectra.attribution.edited import readers_of_edited
 from sbfl_fed.spectra.attribution.headers import readers_of_headers
 from sbfl_fed.spectra.attribution.suite import Suite
 from sbfl_fed.spectra.matrix import Key, Readers
@@ -21,7 +22,7 @@ def attribute_imports(run: Run, results: Sequence[Result], executed: Collection[
     suite = Suite(run, results)
     if not suite.failing:
         return Attribution({}, {})
-    read = readers_of_constants(suite)
+    read = readers_of_edited(suite) | readers_of_constants(suite)
     read |= {key: readers for key, readers in readers_of_headers(run, executed).items() if key not in executed}
     collected = readers_of_collected(suite)
     prepared = {key: readers for key, readers in collected.items() if key not in read and key not in executed}

@@ -72,7 +72,7 @@ def test_a_right_fix_is_verified_and_not_applied(project, tmp_path, why, fedrak)
         Path(each).is_relative_to(project.root) for each in json.loads((model.folder / "where").read_text()) if each
     )
     assert model.pages == [fedrak("rank", "--report=prompt=-", "--formula=ochiai", cwd=project.root).stdout]
-    project.git("apply", ".fedrak/proposal-1.patch")
+    project.git("apply", *project.root.glob(".fedrak/proposal-*.patch"))
     assert project.plain().code == 0
 
 

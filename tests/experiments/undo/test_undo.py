@@ -116,7 +116,8 @@ def test_why_works_from_the_saved_run_and_touches_nothing(shop, launcher):
         launcher=(*launcher[:-2], "-m", "sbfl_fed_cli", "why", "--budget=300", "--report=brief=-"), bare=True
     )
     assert json.loads(run.out)["causes"][0]["verified"] and shop.files() == before
-    assert (shop.root / ".fedrak/undo-1.patch").read_text() == json.loads(run.out)["causes"][0]["patch"]
+    [cause] = json.loads(run.out)["causes"]
+    assert (shop.root / cause["undo"].split()[-1]).read_text() == cause["patch"]
 
 
 def test_a_deleted_guard_heads_its_group(shop):
@@ -139,6 +140,18 @@ def test_a_renamed_module_is_brought_back(shop):
     (shop.root / "src/shop/cart.py").rename(shop.root / "src/shop/basket.py")
     run = shop.deep()
     assert (*run.verdict, run.cause["files"]) == ("edit", True, ["src/shop/cart.py"])
+    assert_patch_cures(shop, run)
+
+
+@pytest.mark.parametrize("hook", ["", "def pytest_configure():\n    ", "def pytest_sessionstart():\n    "])
+def test_a_rename_that_stops_pytest_is_undone_with_its_caller(shop, hook):
+    shop.edit("tests/conftest.py", "import pytest\n", f"import pytest\n{hook}from shop.pricing import rate\n")
+    shop.commit()
+    shop.edit(PRICING_FILE, "def rate", "def tariff")
+    shop.edit("src/shop/cart.py", "FEE, rate,", "FEE, tariff,")
+    shop.edit("src/shop/cart.py", "rate()", "tariff()")
+    run = shop.deep()
+    assert (*run.verdict, len(changed_lines(run.cause))) == ("edit", True, 6)
     assert_patch_cures(shop, run)
 
 
@@ -305,6 +318,18 @@ def test_nothing_is_verified_against_a_run_that_is_out_of_date(shop, change):
         shop.edit("src/shop/cart.py", "list(", "tuple(")
     run = shop.why(env={"SURCHARGE": "1"} if change == "variable" else {})
     assert not run.cause["verified"] and run.says("Nothing was rerun or verified")
+
+
+def test_why_keeps_other_causes_and_lets_go_of_a_fixed_one(shop, fedrak):
+    shop.edit(PRICING_FILE, "name.title()", "name.upper()")
+    shop.edit(PRICING_FILE, "FEE = 3", "FEE = 4")
+    run = shop.deep()
+    shop.why("--test=test_label")
+    assert fedrak("rank", cwd=shop.root).stdout.count("verified:") == 2
+    for cause in run.causes:
+        shop.apply(cause["patch"])
+    shop.run("-k", "label or total")
+    assert shop.why().causes == []
 
 
 def test_why_needs_a_red_run(shop):
