@@ -21,7 +21,8 @@ NASTY_FILE = "src/we, ird: `%<b>|#?.py"
 
 
 def run_pytest(folder, *arguments):
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:hypothesispytest", *arguments]
+    plugins = ["-p", "fedrak", "-p", "no:hypothesispytest"]  # named, in case plugins are not loaded unasked
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", *plugins, *arguments]
     env = {**os.environ, "COLUMNS": "80", "PYTHONUTF8": "1"}
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, encoding="utf-8", check=False)
 

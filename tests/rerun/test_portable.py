@@ -46,8 +46,9 @@ def test_a_read_only_file_is_replaced_in_the_trial_alone(project, engine):
     project.write({"rate.txt": "old"})
     (project.root / "rate.txt").chmod(stat.S_IREAD)
     with engine("def test_rate(): assert open('rate.txt').read() == 'new'") as reruns:
+        [control] = reruns.run(Request(["test_it.py::test_rate"])).values()  # it sets the time that the next may take
         [observation] = reruns.run(Request(["test_it.py::test_rate"], {"rate.txt": b"new"})).values()
-    assert observation.passed, observation
+    assert (control.passed, observation.passed) == (False, True), observation
     assert (project.root / "rate.txt").read_text() == "old"
 
 
