@@ -42,7 +42,7 @@ def _record_shop(base):
     done = run_pytest(folder, "--fedrak", "--fedrak-report=json=plugin.json")
     assert done.returncode == 1, done.stdout + done.stderr
     (folder / "plugin.txt").write_text(done.stdout, "utf-8")
-    run_pytest(folder, "--cov=.", "--cov-context=test", "--cov-report=", "--junitxml=junit.xml")
+    run_pytest(folder, "-p", "pytest_cov", "--cov=.", "--cov-context=test", "--cov-report=", "--junitxml=junit.xml")
     return folder
 
 
