@@ -1,4 +1,4 @@
-"""Makes the README's pictures from real runs of examples/shop. Needs playwright, and chromium on PATH.
+"""Makes the docs' pictures from real runs of examples/shop. Needs playwright, and chromium on PATH.
 
 python -m benchmarks.pictures
 """
