@@ -114,3 +114,20 @@ def test_a_failure_that_never_comes_back_is_not_verified(project):
     tests = "import os\ndef test_once():\n    assert os.path.exists('mark') or not open('mark', 'w')\n"
     run = project.write({"test_once.py": tests}).deep()
     assert run.verdict == ("flaky", False) and "probably flaky" in run.cause["summary"]
+
+
+def test_a_test_that_needs_those_above_it_in_their_order_is_found_in_a_shuffled_run(project):
+    tests = """
+from steps import note
+SEEN = []
+def test_first():
+    note(SEEN, 1)
+def test_second():
+    note(SEEN, 2)
+def test_both():
+    assert SEEN == [1, 2]
+"""
+    project.write({"steps.py": "def note(seen, step):\n    seen.append(step)\n", "test_steps.py": tests}).commit()
+    first, second, both = (f"test_steps.py::test_{name}" for name in ("first", "second", "both"))
+    cause = project.deep(second, both, first).cause
+    assert (cause["kind"], cause["verified"], cause["after"]) == ("order", True, [first, second])

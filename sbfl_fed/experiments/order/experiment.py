@@ -48,6 +48,8 @@ def find_skipped_setters(investigation: Investigation) -> None:
             others = set(neighbours.others)
             tests = [test for test in dict.fromkeys([*usual, *neighbours.skipped_above]) if test in others]
             _find_setters(investigation, case, neighbours, tests)
+            if case.cause is None and neighbours.is_shuffled:
+                _find_setters(investigation, case, neighbours, neighbours.above)
 
 
 def find_other_setters(investigation: Investigation) -> None:

@@ -17,8 +17,15 @@ class Neighbours:
         runnable.sort(key=lambda result: (result.file, result.line))
         self.others = [result.id for result in runnable if result.id not in earlier]
         start = case.results[0].file, case.results[0].line
-        above = {result.id for result in runnable if result.file == start[0] and result.line < start[1]}
-        self.skipped_above = [test for test in self.others if test in above]  # in its file, yet not run before it
+        self.above = [result.id for result in runnable if result.file == start[0] and result.line < start[1]]
+        self.skipped_above = [test for test in self.above if test not in earlier]  # in its file, yet not run before it
+
+    @property
+    def is_shuffled(self) -> bool:
+        """Whether the tests above it in its file ran before it only in part, or in another order."""
+        above = set(self.above)
+        ran = [test for test in self.earlier if test in above]
+        return bool(ran) and ran != self.above
 
     def likeliest_first(self, tests: Sequence[str]) -> list[str]:
         """Tests in changed files come first, then those in its own file, then those that share its rarest code."""
