@@ -14,6 +14,7 @@ from benchmarks.localization.recorded_bugs import RecordedBug, recorded_bugs
 from benchmarks.localization.study import found_among, found_in, scores_of
 from benchmarks.script import parser_for
 from sbfl_fed.localize import rank_run
+from sbfl_fed.ranking.explanation import PriorExplanation
 from sbfl_fed.results import Ranking
 from sbfl_fed.runs.findings import Findings
 from sbfl_fed.runs.mutation_log import MutationLog
@@ -68,6 +69,8 @@ def show(bugs: Sequence[RecordedBug]) -> None:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("runs", type=Path, nargs="+")
+    # Putting every suspect's reasons into words would be most of the cost, and changes no score.
+    PriorExplanation.reasons = lambda self, column: ()  # type: ignore[method-assign]
     for folder in parser.parse_args().runs:
         show(list(recorded_bugs([folder])))
 
