@@ -16,10 +16,10 @@ from defect_samples import Repo, module_text
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
-ON_THE_EXAMPLE = ["getting-started", "plugin", "why", "history", "rank", "reports"]
+ON_THE_EXAMPLE = ["getting-started", "plugin", "why", "mutants", "history", "rank", "reports"]
 # The tests serve this machine only, on a port that is free.
 ON_LOOPBACK = {"0.0.0.0": "127.0.0.1", "fedrak.example.org": "localhost", "fedrak serve": "fedrak serve --port 0"}
-BENCHMARK = re.compile(r"python -m ((?:benchmarks|training)\.[\w.]+)([^`\n]*)")
+BENCHMARK = re.compile(r"python -m ((?:benchmarks|training)\.[a-z][\w.]+)([^`\n]*)")
 
 needs_a_shell = pytest.mark.skipif(os.name != "posix", reason="the docs' commands are for a POSIX shell")
 

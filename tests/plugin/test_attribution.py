@@ -141,7 +141,7 @@ def test_skips_expected_failures_and_unexpected_passes_are_ignored(recorded):
     assert run.says("no passing test to compare with")
 
 
-def test_failing_subtests_are_one_failing_test(recorded):
+def test_subtests_are_tallied_as_their_test_and_ranked_apart(recorded):
     tests = """
     import pytest, unittest, lib
     def test_some_fail(subtests):
@@ -160,7 +160,7 @@ def test_failing_subtests_are_one_failing_test(recorded):
     """
     plugins = ["subtests"] if pytest.version_tuple < (9,) else []
     run = recorded.write({"lib.py": STAGES, "test_lib.py": tests}).guest(plugins=plugins)
-    assert (run.tests, run.counts("work")) == ((2, 1, 0), (2, 1))
+    assert (run.tests, run.counts("work")) == ((2, 1, 0), (5, 3))
 
 
 def test_a_test_that_passes_on_a_rerun_is_set_aside(recorded):
@@ -327,11 +327,10 @@ def test_code_run_at_collection_counts_for_the_tests_that_use_what_it_made(recor
     assert counts == [(1, 1), (1, 1), (2, 1), None]
 
 
-def test_a_failure_that_ran_no_project_code_is_explained_in_a_line(recorded):
+def test_a_failure_that_ran_no_project_code_is_explained(recorded):
     run = recorded.with_calc().write({"test_calc.py": "import calc\ndef test_a(): assert 1 == 2"}).guest()
     assert run.statements == []
-    [line] = [line for line in run.out.splitlines() if line.startswith("fedrak")]
-    assert "test_calc.py::test_a ran no project code" in line
+    assert run.says("test_calc.py::test_a ran no project code")
 
 
 def test_code_run_by_reporting_hooks_is_not_recorded(recorded):

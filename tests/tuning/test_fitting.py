@@ -72,7 +72,7 @@ def test_real_faults_overrule_seeded_ones():
     assert not try_tuning(UNTRAINED, misleading, seeded, lambda *_: None).is_better
 
 
-def test_stored_faults_come_back_once_each_and_the_oldest_go_first(tmp_path, monkeypatch):
+def test_the_newest_stored_faults_come_back_once_each(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "MAX_FAULTS", 3)
     state, faults = State(tmp_path), made_up_faults(4)
     for fault in [*faults, faults[2]]:
@@ -80,6 +80,6 @@ def test_stored_faults_come_back_once_each_and_the_oldest_go_first(tmp_path, mon
     loaded = load_faults(state)
     assert [fault.id for fault in loaded] == [fault.id for fault in faults[1:]]
     assert loaded[0].values == pytest.approx(faults[1].values) and (loaded[0].faulty == faults[1].faulty).all()
-    stored_faults(state)[0].write_bytes(b"rubbish")
+    stored_faults(state)[-1].write_bytes(b"rubbish")
     with pytest.raises(InputError, match=r"\.npz is damaged"):
         load_faults(state)

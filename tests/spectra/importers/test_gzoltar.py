@@ -43,7 +43,7 @@ def test_both_layouts_give_ochiai_however_they_were_saved(tmp_path, files, save)
 
 def test_tests_keep_their_names_and_messages(tmp_path):
     ranking = sbfl_fed.rank(sbfl_fed.load(write(tmp_path, CURRENT) / "matrix.txt"))
-    assert ranking.tests[0] == ("org.shop.CartTest#add[1,2]", True, "java.lang.AssertionError: 3, not 4")
+    assert ranking.tests[0][:3] == ("org.shop.CartTest#add[1,2]", True, "java.lang.AssertionError: 3, not 4")
     assert {region.function for region in ranking.suspects.functions()} >= {"Cart.add(int,int)", "Cart.Line.total()"}
 
 
