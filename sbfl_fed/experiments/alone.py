@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from sbfl_fed.experiments.investigation import Alone, Case, Investigation, tests_to_run
 from sbfl_fed.rerun.messages import Observation, Request
+from sbfl_fed.wording import first_few
 
 FIRST_PASS_SHARE = 0.15  # of the budget, after which no further test is started
 REPEATS, REPEAT_SHARE = 40, 0.02  # a test that passes one time in eight fails 40 times in a row once in 200
 MAX_REPEATED = 12  # tests
 PRELOAD_CHECKS = 40  # tests
+MAX_NAMED = 3  # tests
 
 
 class _Pass(NamedTuple):
@@ -22,11 +24,12 @@ class _Pass(NamedTuple):
 
 def rerun_alone(investigation: Investigation) -> None:
     """Learn whether each test fails as it did, and whether it may be flaky. Each worker has its own hash seed."""
-    cases, engine = investigation.open_cases(), investigation.engine
+    _set_aside_runaways(investigation)
+    cases, engine = investigation.open_cases(Alone.UNTRIED), investigation.engine
     passes = engine.in_parallel(lambda _: _first_pass(investigation, cases), range(engine.workers))
     if unstable := _functions_with_unstable_ids(cases, passes):
         investigation.merge_cases_of(unstable)
-        cases = investigation.open_cases()
+        cases = investigation.open_cases(Alone.UNTRIED)
         passes = engine.in_parallel(lambda _: _first_pass(investigation, cases), range(engine.workers))
     collected = {name for each in passes for test in each.collected for name in (test, test.partition("[")[0])}
     for case in cases:
@@ -50,6 +53,18 @@ def judge(case: Case) -> None:
     case.obstacle = next(filter(None, (control.refused for control in case.controls)), "")
     is_same = any(map(case.fails_as_recorded, case.controls))
     case.alone = Alone.FAILS if is_same else Alone.FAILS_DIFFERENTLY
+
+
+def _set_aside_runaways(investigation: Investigation) -> None:
+    """Leave out the tests that may never end, unless there are no others. One of them could take the whole budget."""
+    cases = investigation.open_cases()
+    runaways = [case for case in cases if case.is_runaway]
+    if not runaways or len(runaways) == len(cases):
+        return
+    for case in runaways:
+        case.alone = Alone.SET_ASIDE
+    named = first_few([case.id for case in runaways], MAX_NAMED)
+    investigation.notes.append(f"Not rerun, for running out of time or memory: {named}. To try: `fedrak why --test`.")
 
 
 def _first_pass(investigation: Investigation, cases: Sequence[Case]) -> _Pass:

@@ -1,5 +1,6 @@
 """What is known so far about each failing test. Experiments read it, and add to it."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -13,12 +14,14 @@ from sbfl_fed.runs.findings import Conclusion, Findings
 from sbfl_fed.runs.run import Result, Run
 
 MAX_TESTS_IN_COMMAND = 3
+PYTEST_TIMEOUT = re.compile(r"(Failed: )?Timeout \(?>")
 
 
 class Alone(Enum):
     """How a test behaves from a clean state."""
 
     UNTRIED = auto()
+    SET_ASIDE = auto()  # it would use up the time of the others
     MISSING = auto()  # pytest does not collect it again
     FAILS = auto()  # as it did in the red run
     FAILS_DIFFERENTLY = auto()
@@ -50,6 +53,12 @@ class Case:
     @property
     def file(self) -> str:
         return self.id.partition("::")[0]
+
+    @property
+    def is_runaway(self) -> bool:
+        """Whether the red run ended it only by a limit on time or memory, as with an endless loop."""
+        failures = [result.failure for result in self.results if result.failure]
+        return any(each.exception == "MemoryError" or PYTEST_TIMEOUT.match(each.message) for each in failures)
 
     def fails_as_recorded(self, observation: Observation, *, same_lines: bool = True) -> bool:
         """Whether a rerun failed as the red run did. Without `same_lines`, the test's file may have shifted."""

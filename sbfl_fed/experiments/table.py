@@ -97,7 +97,8 @@ def run_experiments(
 
 
 def _why_cut_short(investigation: Investigation, problem: str) -> str:
-    budget, left = investigation.budget, investigation.open_cases()
+    budget = investigation.budget
+    left = [case for case in investigation.open_cases() if case.alone is not Alone.SET_ASIDE]
     if problem:
         return f"The tests cannot be rerun: {problem.rstrip('.')}."
     done = f"{plural(investigation.engine.trials, 'rerun')} in {budget.spent:.1f} s"

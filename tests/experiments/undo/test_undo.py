@@ -337,3 +337,14 @@ def test_why_needs_a_red_run(shop):
     assert run.code == 2 and "Run `pytest --fedrak` first" in run.err
     shop.run()
     assert shop.why().code == 0
+
+
+def test_a_test_that_timed_out_does_not_take_the_time_of_the_others(project):
+    tests = "import pytest, time\nfrom calc import add\ndef test_add():\n    assert add(1, 2) == 3\n"
+    tests += "@pytest.mark.timeout(0.2)\ndef test_endless():\n    while add(1, 1) != 2:\n        time.sleep(0.01)\n"
+    project.with_calc().write({"test_calc.py": tests}).commit()
+    project.edit("calc.py", "a + b", "a - b")
+    run = project.deep(plugins=["timeout"])
+    verified = [group["tests"] for group in run.report["groups"] if group["cause"]["verified"]]
+    assert verified == [["test_calc.py::test_add"]]
+    assert run.says("Not rerun, for running out of time or memory: test_calc.py::test_endless.")
