@@ -58,7 +58,9 @@ def verified_statements(run: Run, cause: Cause) -> Nominated:
         edited, misleading = edited_statements(source, hunks), _neighbours_of_definitions(source, hunks)
         for statement in edited.written:
             found[file, statement] = "part of the edit whose undoing cures the failure"
-        for statement in edited.beside_deletion:
+        # Lines that are missing from the start of a body are no fault of the function's header.
+        headers = {statement.function for statement in edited.beside_deletion}
+        for statement in (each for each in edited.beside_deletion if each not in headers):
             listing = beside_definitions if statement in misleading else found
             listing[file, statement] = "beside deleted lines whose return cures the failure"
     # A deleted helper, import or constant has nothing to do with its neighbours, unlike the edits that used it.

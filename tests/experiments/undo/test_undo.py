@@ -348,3 +348,13 @@ def test_a_test_that_timed_out_does_not_take_the_time_of_the_others(project):
     verified = [group["tests"] for group in run.report["groups"] if group["cause"]["verified"]]
     assert verified == [["test_calc.py::test_add"]]
     assert run.says("Not rerun, for running out of time or memory: test_calc.py::test_endless.")
+
+
+def test_lines_deleted_from_the_start_of_a_body_do_not_accuse_its_header(project):
+    code = "def clean(name, suffix=''):\n    name = name.strip()\n    return name + suffix  # next\n"
+    tests = "from names import clean\ndef test_clean():\n    assert clean(' a') == 'a'\n"
+    project.write({"names.py": code, "test_names.py": tests}).commit()
+    project.edit("names.py", "    name = name.strip()\n", "")
+    run = project.deep()
+    proven = [(row["file"], row["line"]) for row in run.statements if "cures the failure" in row["reasons"][0]]
+    assert proven == [project.place("next")]
