@@ -87,7 +87,7 @@ def _cause_of_steady(investigation: Investigation, cases: Sequence[Case]) -> Cau
     if all(case.cleared for case in cases):
         evidence = f"It still fails with every change since {run.changed_since} undone, so those edits are innocent."
     elif was_undone:
-        evidence = "It fails every time alone, and no undoing of recent edits cures it."
+        evidence = "It fails every time alone, and undoing the likeliest recent edits does not cure it."
     else:
         evidence = "It fails every time alone, and there is no recent edit to undo."
     outside = [change for change in changes if change.kind in ("dependency", "environment")]

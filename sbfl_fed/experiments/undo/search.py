@@ -18,7 +18,7 @@ from sbfl_fed.rerun.messages import Observation
 
 SINGLE_GUESSES = 3  # functions that are undone alone before several are
 FOLLOWED_ERRORS = 3  # for one guess
-STATEMENT_GUESSES = 8  # for a test that undoing everything does not cure either
+STATEMENT_GUESSES = 24  # for a test that undoing everything does not cure either
 COMPANION_SECONDS, COMPANION_FILES = 0.03, 2  # what other tests may add to a trial
 MISSING = Observation("Missing")
 # These name what a half-undone change still lacks.
