@@ -7,88 +7,15 @@ state. The rewired project is green, and is the baseline of all its seeds. The r
 import ast
 import json
 import posixpath
-import random
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import partial
 
-from benchmarks.why.rewrites import Names, Rewrite, first_line, functions_in, insertion, replacing
+from benchmarks.why.plans import Change, Plan, Project, UnfitError, function_text
+from benchmarks.why.rewrites import Rewrite, first_line, functions_in, insertion, replacing
 from benchmarks.why.sites import Site, wrong_literal
 
 PACKAGES = "../site-packages"
 CONFIGURATION = "pytest.ini"
-
-
-@dataclass
-class Change:
-    """Rewrites of the project's original lines, whole files by their paths from the tree, and variables."""
-
-    rewrites: list[Rewrite] = field(default_factory=list)
-    files: dict[str, str | None] = field(default_factory=dict)
-    variables: dict[str, str | None] = field(default_factory=dict)
-
-
-@dataclass
-class Plan:
-    kind: str
-    change: Change
-    victims: Sequence[str] = ()  # if they are known beforehand
-    baselines: Sequence[str] = ("green", "green", "green", "uncommitted", "since")
-    committed: Change | None = None  # what is old: it is committed, and there is no green run
-    first: Sequence[str] = ()  # files of tests that run before the others
-    dropped: Sequence[str] = ()  # files of tests that do not run
-    after: Sequence[str] = ()  # the tests that pollute or are needed
-
-
-class UnfitError(Exception):
-    """The project offers no place for this recipe."""
-
-
-class Project:
-    """What recipes draw on, and the baseline that they build up."""
-
-    def __init__(
-        self,
-        texts: Mapping[str, str],
-        modules: Mapping[str, str],
-        sites: list[Site],
-        bugs: list[Rewrite],
-        chance: random.Random,
-    ) -> None:
-        self.texts, self.modules, self.sites, self.bugs, self.chance = texts, modules, sites, bugs, chance
-        self.name = Names(chance)
-        self.baseline = Change()
-        self.extra_tests: list[str] = []  # files that run after the project's own
-        self.is_taken: set[tuple[str, int]] = set()
-
-    def site(self, fits: Callable[[Site], object] = lambda site: True) -> Site:
-        """A site that stays as it is in the baseline."""
-        free = [site for site in self.sites if (site.file, site.node.lineno) not in self.is_taken and fits(site)]
-        if not free:
-            raise UnfitError
-        return self.chance.choice(free)
-
-    def rewire(self, expression: str, header: Callable[[Site], str], fits: Callable[[Site], object] = bool) -> Site:
-        """Make a literal come from `expression` in the baseline, with `header` near the top of its module."""
-        site = self.site(lambda site: site.is_literal and fits(site))
-        self.is_taken.add((site.file, site.node.lineno))
-        self.baseline.rewrites += [site.rewrite(self.texts, expression), self.header(site.file, header(site))]
-        return site
-
-    def header(self, file: str, text: str) -> Rewrite:
-        definitions = (node for node in ast.parse(self.texts[file]).body if hasattr(node, "decorator_list"))
-        return insertion(file, first_line(next(definitions)), f"{text}\n\n")
-
-    def extra_test(self, body: str) -> str:
-        """Add a file with one test to the baseline, and give the test's id."""
-        file, name = f"integration/test_{self.name()}.py", f"test_{self.name()}"
-        self.baseline.files[file] = _test(name, body)
-        self.extra_tests.append(file)
-        return f"{file}::{name}"
-
-
-def _test(name: str, body: str) -> str:
-    return f"def {name}():\n" + "".join(f"    {line}\n" for line in body.splitlines()) + "\n\n"
 
 
 def _importing(project: Project, site: Site) -> str:
@@ -180,7 +107,7 @@ def new_fixture(project: Project) -> Plan:
     name = f"_{project.name().upper()}"
     site = project.rewire(name, lambda site: f"{name} = {site.right}")
     body = _importing(project, site) + f"monkeypatch.setattr(module, {name!r}, {site.wrong})"
-    fixture = _test(project.name(), body).replace("():", "(monkeypatch):", 1)
+    fixture = function_text(project.name(), body).replace("():", "(monkeypatch):", 1)
     file = posixpath.join(posixpath.dirname(site.failing[0].partition("::")[0]), "conftest.py")
     end = project.texts.get(file, "").count("\n") + 1
     added = insertion(file, end, f"\nimport pytest\n\n\n@pytest.fixture(autouse=True)\n{fixture}")
@@ -193,7 +120,7 @@ def stricter_configuration(project: Project) -> Plan:
 
     def header(site: Site) -> str:
         body = f"import warnings\nwarnings.warn({message!r}, PendingDeprecationWarning)\nreturn {site.right}"
-        return _test(name, body)
+        return function_text(name, body)
 
     site = project.rewire(f"{name}()", header)
     return Plan("test", Change([insertion(CONFIGURATION, 2, f"filterwarnings =\n    error:{message}\n")]), site.failing)
@@ -207,7 +134,7 @@ def _reader(project: Project, name: str, body: Callable[[Site], str]) -> Site:
     when = project.chance.choice(["call", "call", "cached", "import"])
 
     def header(site: Site) -> str:
-        function = _test(f"_{name}", body(site))
+        function = function_text(f"_{name}", body(site))
         if when == "cached":
             return f"import functools as _functools\n\n\n@_functools.cache\n{function}"
         return f"{function}_{name.upper()} = _{name}()" if when == "import" else function
@@ -258,8 +185,11 @@ def upgrade(project: Project) -> Plan:
     site = project.rewire(f"_{package}.{function}()", lambda site: f"import {package} as _{package}")
     major = project.chance.randrange(9)
     old, new = f"{major}.4.1", project.chance.choice([f"{major}.5.0", f"{major + 1}.0.0", f"{major}.3.7"])
-    project.baseline.files |= package_files(package, old, _test(function, f"return {site.right}"))
-    other_result, other_name = _test(function, f"return {site.wrong}"), _test(f"get_{function}", f"return {site.right}")
+    project.baseline.files |= package_files(package, old, function_text(function, f"return {site.right}"))
+    other_result, other_name = (
+        function_text(function, f"return {site.wrong}"),
+        function_text(f"get_{function}", f"return {site.right}"),
+    )
     files = upgraded(package, old, new, project.chance.choice([other_result, other_name]))
     return Plan("dependency", Change(files=files), site.failing, ["green"])
 
@@ -301,7 +231,9 @@ def polluters(project: Project, count: int) -> Plan:
     condition, getter = " and ".join(is_polluted.format(key=key) for key in keys), f"_{project.name()}"
     site = project.rewire(
         f"{getter}()",
-        lambda site: f"{definition}\n\n\n" + _test(getter, f"return {site.wrong} if {condition} else {site.right}"),
+        lambda site: (
+            f"{definition}\n\n\n" + function_text(getter, f"return {site.wrong} if {condition} else {site.right}")
+        ),
     )
     bodies = [_importing(project, site) + pollute.format(key=key) + "\nassert module" for key in keys]
     if project.chance.random() < 0.5:
@@ -315,7 +247,7 @@ def polluters(project: Project, count: int) -> Plan:
     plan = Plan("order", Change(), site.failing, after=[])
     for body in bodies:
         test, before = f"test_{project.name()}", project.chance.choice(definitions[: names.index(victim) + 1])
-        plan.change.rewrites.append(insertion(file, first_line(before), _test(test, body)))
+        plan.change.rewrites.append(insertion(file, first_line(before), function_text(test, body)))
         plan.after = [*plan.after, f"{file}::{test}"]
     return plan
 

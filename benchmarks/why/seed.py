@@ -16,7 +16,8 @@ from typing import Any
 from benchmarks.localization.real_bugs import Bug, RealBugs
 from benchmarks.script import parser_for
 from benchmarks.why import causes
-from benchmarks.why.causes import CONFIGURATION, RECIPES, Change, Plan, Project, UnfitError
+from benchmarks.why.causes import CONFIGURATION, RECIPES
+from benchmarks.why.plans import Change, Plan, Project, UnfitError
 from benchmarks.why.rewrites import Rewrite, applied, harmless_edits, insertion, moved
 from benchmarks.why.sites import survey
 from benchmarks.why.workspace import Workspace, install_tools
