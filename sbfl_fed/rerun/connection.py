@@ -63,15 +63,20 @@ class Connection:
         """End the worker. A fork of pytest, which is not our child, ends when its pipe does."""
         with suppress(OSError):
             self._jobs.close()
-        if process := self._process:
-            if sys.platform != "win32":
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
-            process.wait()
+        if self._process:
+            kill_group(self._process)
 
     def _read(self, replies: IO[bytes]) -> None:
         with replies, suppress(OSError, ValueError, TypeError):
             while line := replies.readline(MAX_MESSAGE_BYTES):
                 self._messages.put(dict(json.loads(line)))
         self._messages.put(GONE)
+
+
+def kill_group(process: subprocess.Popen[bytes]) -> None:
+    """End a child that leads its own session, with the processes that it started, and wait for it."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()

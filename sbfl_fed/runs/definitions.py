@@ -8,10 +8,10 @@ from typing import NamedTuple
 from sbfl_fed.runs.hits import line_range
 from sbfl_fed.runs.run import EVERY_NAME
 from sbfl_fed.source.statements import DEFINITIONS, SourceFile, Statement, parse_source
+from sbfl_fed.source.words import IDENTIFIER
 
 # pytest, unittest and Python use these without being asked by name.
 IMPLICIT_NAME = re.compile(r"(?i)pytest(?:_|mark$)|(?:async)?(?:set_?up|tear_?down)|__\w+__$")
-WORD = re.compile(r"[^\W\d]\w*")
 # Parsing every module of a large project would take longer than ranking it.
 IMPORT = re.compile(
     r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+)?import\b[ \t]*(\([^)]*\)|(?:\\\r?\n|[^\n#;])*)"
@@ -86,7 +86,7 @@ def is_setting(variable: str, text: str) -> bool:
 
 
 def words_in(text: str) -> set[str]:
-    return set(WORD.findall(text))
+    return set(IDENTIFIER.findall(text))
 
 
 @lru_cache(maxsize=4096)

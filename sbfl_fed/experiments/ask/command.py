@@ -3,9 +3,7 @@
 import os
 import shlex
 import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import IO
 from sbfl_fed.errors import FedrakError
 from sbfl_fed.project.roots import repository_top
 from sbfl_fed.rerun.budget import Budget
+from sbfl_fed.rerun.connection import kill_group
 
 MAX_REPLY_BYTES = 1 << 20
 MAX_LOG_BYTES = 64 << 20  # of standard error, where local models write their progress
@@ -46,7 +45,7 @@ def consult(command: str, page: str, root: Path, budget: Budget) -> str:
             try:
                 _wait(process, reply, log, budget)
             finally:
-                _kill(process)
+                kill_group(process)
             if process.returncode:
                 complaint = _last_line(log) or _last_line(reply)
                 raise NoAnswer(f"its command ended with status {process.returncode}. {complaint}".strip())
@@ -85,14 +84,6 @@ def _wait(process: subprocess.Popen[bytes], reply: IO[bytes], log: IO[bytes], bu
             has_ended = True
         if _length(reply) > MAX_REPLY_BYTES or _length(log) > MAX_LOG_BYTES:
             raise NoAnswer(f"its output is too long. A reply may have {MAX_REPLY_BYTES >> 20} MB.")
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform != "win32":
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()
 
 
 def _length(file: IO[bytes]) -> int:
