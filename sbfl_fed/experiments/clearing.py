@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from sbfl_fed.experiments.investigation import Alone, Case, Investigation, tests_to_run
-from sbfl_fed.experiments.undo.confirmation import CONFIRMATIONS, CONTROLS
+from sbfl_fed.experiments.investigation import CONFIRMATIONS, CONTROLS, Alone, Case, Investigation, tests_to_run
 from sbfl_fed.rerun.messages import Request
 from sbfl_fed.results import Cause, Change
 from sbfl_fed.runs.changes import changes_reaching, passed_at_baseline
@@ -92,11 +91,10 @@ def _cause_of_steady(investigation: Investigation, cases: Sequence[Case]) -> Cau
         evidence = "It fails every time alone, and there is no recent edit to undo."
     outside = [change for change in changes if change.kind in ("dependency", "environment")]
     kept = [change for change in changes if change not in outside and change.name not in investigation.undone_files]
-    is_old_failure = any(case.is_new for case in cases) or not (
-        passed_at_baseline(run, results) or run.baseline_commits
-    )
-    if is_old_failure or not (kept or outside or passed_at_baseline(run, results)):
-        novelty = " The test is new, so the fault may be old." if any(case.is_new for case in cases) else ""
+    is_new, passed_before = any(case.is_new for case in cases), passed_at_baseline(run, results)
+    is_old_failure = is_new or not (passed_before or run.baseline_commits)
+    if is_old_failure or not (kept or outside or passed_before):
+        novelty = " The test is new, so the fault may be old." if is_new else ""
         return Cause("code", summary=evidence + novelty)
     if kept:
         files = tuple(change.name for change in kept if change.kind == kept[0].kind)

@@ -13,6 +13,9 @@ from sbfl_fed.results import Cause, Ranking
 from sbfl_fed.runs.findings import Conclusion, Findings
 from sbfl_fed.runs.run import Result, Run
 
+# A test that passes one time in eight would get through the confirmations once in 512, and the controls once in two.
+CONFIRMATIONS = 3  # reruns with a patch or after other tests, besides the one that found the effect
+CONTROLS = 5  # reruns without them
 MAX_TESTS_IN_COMMAND = 3
 PYTEST_TIMEOUT = re.compile(r"(Failed: )?Timeout \(?>")
 

@@ -5,8 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from sbfl_fed.experiments.ask.reach import passing_tests_of
-from sbfl_fed.experiments.investigation import Alone, Case, Investigation, tests_to_run
-from sbfl_fed.experiments.undo.confirmation import CONFIRMATIONS, CONTROLS, REPEATED_TESTS, run_controls
+from sbfl_fed.experiments.investigation import CONFIRMATIONS, CONTROLS, Alone, Case, Investigation, tests_to_run
+from sbfl_fed.experiments.undo.confirmation import REPEATED_TESTS, run_controls
 from sbfl_fed.rerun.budget import OutOfBudget
 from sbfl_fed.rerun.engine import CannotRerun
 from sbfl_fed.rerun.messages import Observation, Request

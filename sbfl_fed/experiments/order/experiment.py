@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sbfl_fed.experiments.alone import judge
-from sbfl_fed.experiments.investigation import Alone, Case, Investigation
+from sbfl_fed.experiments.investigation import CONFIRMATIONS, CONTROLS, Alone, Case, Investigation
 from sbfl_fed.experiments.order.neighbours import Neighbours, one_from_each_file
 from sbfl_fed.experiments.order.observer import OrderObserver
 from sbfl_fed.experiments.order.search import Wanted, fewest_tests
@@ -19,8 +19,6 @@ from sbfl_fed.source.statements import split_lines
 from sbfl_fed.wording import first_few
 
 SHORTLIST = 40  # tests that are tried before all the others
-CONFIRMATIONS = 3  # reruns after the other tests, besides the one that found them
-CONTROLS = 5  # reruns alone
 MAX_STATE_NAMED = 3
 SHARE_BESIDE_OTHER_CASES, SHARE_FOR_A_GUESS = 0.5, 0.15
 
@@ -46,7 +44,7 @@ def find_skipped_setters(investigation: Investigation) -> None:
             neighbours = Neighbours(investigation.run, case)
             usual = Neighbours(green, case).earlier if green else []
             others = set(neighbours.others)
-            tests = [test for test in dict.fromkeys([*usual, *neighbours.skipped_above]) if test in others]
+            tests = [test for test in dict.fromkeys([*usual, *neighbours.above]) if test in others]
             _find_setters(investigation, case, neighbours, tests)
             if case.cause is None and neighbours.is_shuffled:
                 _find_setters(investigation, case, neighbours, neighbours.above)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from sbfl_fed.experiments.investigation import Case
 from sbfl_fed.runs.run import Run
@@ -18,7 +19,6 @@ class Neighbours:
         self.others = [result.id for result in runnable if result.id not in earlier]
         start = case.results[0].file, case.results[0].line
         self.above = [result.id for result in runnable if result.file == start[0] and result.line < start[1]]
-        self.skipped_above = [test for test in self.above if test not in earlier]  # in its file, yet not run before it
 
     @property
     def is_shuffled(self) -> bool:
@@ -30,15 +30,15 @@ class Neighbours:
     def likeliest_first(self, tests: Sequence[str]) -> list[str]:
         """Tests in changed files come first, then those in its own file, then those that share its rarest code."""
         changed = {difference.change.name for difference in self._run.differences}
-        closeness = self._closeness()
 
         def distance(test: str) -> tuple[bool, bool, float]:
             file = test.partition("::")[0]
-            return file not in changed, file != self._case.file, -closeness[test]
+            return file not in changed, file != self._case.file, -self._closeness[test]
 
         latest_first = list(reversed(tests))
         return sorted(latest_first, key=distance)
 
+    @cached_property
     def _closeness(self) -> Counter[str]:
         """For each test, the blocks of code that it shares with this one, weighted by how few tests run them."""
         patterns = self._run.patterns

@@ -5,14 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from sbfl_fed.experiments.alone import judge
-from sbfl_fed.experiments.investigation import Alone, Case, Investigation
+from sbfl_fed.experiments.investigation import CONFIRMATIONS, CONTROLS, Alone, Case, Investigation
 from sbfl_fed.experiments.undo.causes import cause_of
 from sbfl_fed.experiments.undo.edits import Edits, Undone
 from sbfl_fed.experiments.undo.search import Search
 
-# A test that passes one time in eight would get through the confirmations once in 512, and the controls once in two.
-CONFIRMATIONS = 3  # reruns with the patch, besides the one that found it
-CONTROLS = 5  # reruns without it
 REPEATED_TESTS = 12  # of one cause; any more are run once with the patch and once without
 
 Job = Callable[[], None]

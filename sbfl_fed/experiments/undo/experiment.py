@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Sequence
 from functools import partial
 
-from sbfl_fed.experiments.investigation import Alone, Case, Investigation
-from sbfl_fed.experiments.undo.confirmation import CONFIRMATIONS, CONTROLS, Confirmation, run_controls
+from sbfl_fed.experiments.investigation import CONFIRMATIONS, CONTROLS, Alone, Case, Investigation
+from sbfl_fed.experiments.undo.confirmation import Confirmation, run_controls
 from sbfl_fed.experiments.undo.edits import Edits
 from sbfl_fed.experiments.undo.innocence import Innocence
 from sbfl_fed.experiments.undo.search import Search
