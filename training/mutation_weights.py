@@ -2,8 +2,9 @@
 
     python -m training.mutation_weights RERUNS [MORE_RERUNS...] [--traces-only] [--write]
 
-The folders come from record_reruns.py. Scores are cross-validated by project, with all failures as one group. They are
-held out in full only for projects that the other weights were not trained on.
+The folders come from record_bugs.py with `--no-edits -- --fedrak-deep`. Scores are cross-validated by project, with
+all failures as one group. They are held out in full only for projects that the other weights were not
+trained on.
 """
 
 from collections.abc import Sequence

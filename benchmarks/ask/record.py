@@ -1,6 +1,6 @@
 """Chooses the faults on which `--ask` is measured, and keeps a tree with a red run for each.
 
-    python -m benchmarks.ask.record REALBUGS LARGE_BUGS WORKSPACE
+    python -m benchmarks.ask.record REALBUGS WORKSPACE
 
 From each corpus, projects take turns to give a bug, in the order of the ids' SHA-256. Only projects that the page was
 not designed on count, and bugs whose suite takes at most four seconds. Seeded faults go into the same projects.
@@ -50,7 +50,7 @@ def record(workspace: Workspace, number: str, bugs: RealBugs, bug: Bug, truth: F
     """Check out a bug, or its fixed release with `source` in the faulty file, and record the suite."""
     tree = workspace.tree(number)
     shutil.rmtree(tree, ignore_errors=True)
-    bugs.corpus.checkout(bug, tree, bool(source))
+    bugs.check_out(bug, tree, fixed=bool(source))
     files = {function["file"] for function in truth["functions"]}
     fixed = {file: (bugs.corpus.pristine(bug) / file).read_text("utf-8") for file in files}
     workspace.file("fixed", number).write_text(json.dumps(fixed))
@@ -96,10 +96,10 @@ def to_seed(corpora: Sequence[RealBugs]) -> list[tuple[RealBugs, Bug]]:
 
 
 def main() -> None:
-    args = parser_for(__doc__, "realbugs", "large_bugs", "workspace").parse_args()
+    args = parser_for(__doc__, "realbugs", "workspace").parse_args()
     workspace, corpora = (
         Workspace(args.workspace),
-        {"small": RealBugs(args.realbugs), "large": RealBugs(args.large_bugs)},
+        {"small": RealBugs(args.realbugs), "large": RealBugs(args.realbugs, large=True)},
     )
     workspace.install()
     numbers = [f"{number:03}" for number in range(1, 2 * REAL + SEEDED_PROJECTS * SEEDED_EACH + 1)]

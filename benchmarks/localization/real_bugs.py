@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from training.large_bugs import manifest
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 PACKAGES = ("sbfl_fed", "pytest_plugin/sbfl_fed_pytest", "cli/sbfl_fed_cli")
 
@@ -19,22 +21,31 @@ Bug = dict[str, Any]
 
 
 class RealBugs:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, large: bool = False) -> None:
+        """With `large`, the bugs are those of training/large_bugs, and `folder` gives only the runner."""
         spec = importlib.util.spec_from_file_location("realbugs", folder / "realbugs.py")
         if not (spec and spec.loader and (folder / "realbugs.py").exists()):
             raise SystemExit(f"{folder} has no realbugs.py. Give the folder of the real-bug corpus.")
         self.runner: Any = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(self.runner)
-        self.corpus = self.runner.Corpus(folder)
+        self.corpus = self.runner.Corpus(manifest.FOLDER if large else folder)
+        if large:
+            self.corpus.bugs = {bug["id"]: bug for bug in [*manifest.load_bugs(), *manifest.load_bugs(set_aside=True)]}
 
     def select(self, names: Sequence[str] = ()) -> list[Bug]:
         return list(self.corpus.select(names))
+
+    def check_out(self, bug: Bug, tree: Path, *, fixed: bool = False) -> None:
+        if bug.get("other_functions") and not fixed:
+            manifest.check_out(self.corpus, bug, tree)
+        else:
+            self.corpus.checkout(bug, tree, fixed)
 
     @contextmanager
     def tree(self, bug: Bug, *, fixed: bool = False) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as folder:
             tree = Path(folder, "tree").resolve()
-            self.corpus.checkout(bug, tree, fixed)
+            self.check_out(bug, tree, fixed=fixed)
             yield tree
 
     def import_path(self, bug: Bug, tree: Path, overlay: Path | None) -> str:

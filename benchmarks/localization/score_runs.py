@@ -2,7 +2,7 @@
 
     python -m benchmarks.localization.score_runs RUNS [MORE_RUNS...]
 
-Each folder is scored apart. One from record_reruns.py also gets rows for its traces and its mutants.
+Each folder is scored apart. One that was recorded with `--fedrak-deep` also gets rows for its traces and its mutants.
 """
 
 from collections.abc import Sequence
