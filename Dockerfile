@@ -1,5 +1,5 @@
 # The team server. See docs/guide/deployment.md.
-FROM python:3.12-slim
+FROM python:3.15-slim
 
 COPY . /src
 RUN pip install --no-cache-dir "/src[federate]" \

@@ -19,7 +19,7 @@ check: .venv/ready
 
 lock:
 	$(PYTHON) -m venv --clear .venv-lock
-	.venv-lock/$(BIN)/python $(INSTALL) -e ".[all]" -r requirements/dev.txt torch==2.13.0
+	.venv-lock/$(BIN)/python $(INSTALL) -e ".[all]" -r requirements/dev.txt
 	.venv-lock/$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu//' > requirements/lock.txt
 
 .venv-demo/ready: pyproject.toml requirements/lock.txt

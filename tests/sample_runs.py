@@ -20,10 +20,10 @@ NASTY = (
 NASTY_FILE = "src/we, ird: `%<b>|#?.py"
 
 
-def run_pytest(folder, *arguments):
+def run_pytest(folder, *arguments, core="ctrace"):
     plugins = ["-p", "fedrak", "-p", "no:hypothesispytest"]  # named, in case plugins are not loaded unasked
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", *plugins, *arguments]
-    env = {**os.environ, "COLUMNS": "80", "PYTHONUTF8": "1"}
+    env = {**os.environ, "COLUMNS": "80", "PYTHONUTF8": "1", "COVERAGE_CORE": core}
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, encoding="utf-8", check=False)
 
 

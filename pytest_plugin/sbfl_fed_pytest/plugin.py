@@ -73,7 +73,10 @@ def _session(config: pytest.Config, options: Namespace) -> "Session | None":
         from sbfl_fed_pytest.rewriting import exempt_own_packages
 
         exempt_own_packages(config)
-        from sbfl_fed_pytest.session import Session
+        from sbfl_fed.runtime import no_garbage_collection
 
-        config.stash[SESSION] = Session(config, options)
+        with no_garbage_collection():
+            from sbfl_fed_pytest.session import Session
+
+            config.stash[SESSION] = Session(config, options)
     return config.stash.get(SESSION, None)

@@ -1,5 +1,7 @@
 """Where a project begins, seen from a folder inside it."""
 
+from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from sbfl_fed.project.state import FOLDER_NAME, State
@@ -30,3 +32,9 @@ def state_around(start: Path) -> State:
 def repository_top(start: Path) -> Path | None:
     """Find the top folder of the git repository around `start`."""
     return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
+
+
+def common_folder(files: Iterable[str]) -> str:
+    """Give the deepest folder that holds all of these files, whose names have forward slashes."""
+    levels = zip(*(file.split("/")[:-1] for file in files), strict=False)
+    return "/".join(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels))

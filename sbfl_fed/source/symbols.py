@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from sbfl_fed.project.roots import common_folder
 from sbfl_fed.source.outline import Definition, Dotted, Import, Outline
 
 
@@ -158,7 +159,7 @@ class Symbols:
         named = self._modules_by_name.get(relative.rpartition("/")[2], [])
         roots = {m: m.path.removesuffix(relative) for m in named if f"/{m.path}".endswith(f"/{relative}")}
         fitting = [module for module, root in roots.items() if f"{root}__init__.py" not in self.outlines]
-        return max(fitting, key=lambda m: len(posixpath.commonprefix([roots[m], f"{folder}/"])), default=None)
+        return max(fitting, key=lambda m: len(common_folder([roots[m], f"{folder}/"])), default=None)
 
     def _find_top_level(self, file: str) -> dict[str, Definition]:
         return {each.name: each for each in self.outlines[file].definitions if each.parent is None}

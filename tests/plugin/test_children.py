@@ -45,7 +45,11 @@ def test_subprocesses_count_for_the_test_that_started_them(recorded):
     assert [run.counts(marker) for marker in ("bug", "main", "import")] == [(5, 0), (4, 1), (4, 1)]
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+# Importing joblib adds methods that the tests' own projects do not have.
+START_METHODS = [method for method in multiprocessing.get_all_start_methods() if not method.startswith("loky")]
+
+
+@pytest.mark.parametrize("method", START_METHODS)
 def test_multiprocessing_counts_for_the_test_that_started_it(recorded, method):
     tests = f"""
     import multiprocessing, pytest, tool

@@ -67,7 +67,7 @@ def traits(table: Table, ranked: Floats) -> Floats:
     described = [
         np.ones(len(varies)),
         (np.arange(len(varies)) == size_column(table.metrics)) * varies.sum() / 3,
-        2 * unit.T @ unit.sum(axis=1) / max(varies.sum(), 1),
+        2 * unit.T @ unit.sum(axis=1) / max(int(varies.sum()), 1),
         like_size,
         like_size * np.abs(like_size),
         [np.unique(column, return_counts=True)[1].max() / len(rows) for column in ranked.T],

@@ -31,9 +31,15 @@ from starlette.types import Receive, Scope, Send
 
 from sbfl_fed.federation.flower.envelope import deflate, inflate
 
-FLEET_PATHS = tuple(
-    f"/v1/fleet/{call}" for call in ("activate-node", "pull-messages", "push-messages", "pull-object", "push-object")
+FLEET_CALLS = (
+    "activate-node",
+    "pull-messages",
+    "pull-object",
+    "confirm-message-received",
+    "push-messages",
+    "push-object",
 )
+FLEET_PATHS = tuple(f"/v1/fleet/{call}" for call in FLEET_CALLS)
 MESSAGE_LIFE = 3600.0
 HEARTBEAT_SECONDS = 10.0
 
@@ -53,7 +59,7 @@ class Visit(InMemoryGrid):
         run_id = self.state.create_run(
             None, None, None, {}, NOOP_FEDERATION_ID, None, NOOP_FLWR_AID, TaskType.SERVER_APP
         )
-        self.set_run(self.state.get_run_info(run_ids=[run_id])[0])
+        self.set_run(self.state.get_run(run_ids=[run_id])[0])
         self._task_id = self.run.primary_task_id or 0
         self.state.claim_task(self._task_id)
         self.state.activate_task(self._task_id)
@@ -87,7 +93,7 @@ class Visit(InMemoryGrid):
             # The parts go in first, so that a node which sees the message can fetch all of them.
             for key in self.state.object_store.preregister(self.run.run_id, tree):
                 self.state.object_store.put(key, contents[key])
-            self.state.store_message_ins(message)
+            self.state.store_messages([message])
             ids.append(tree.object_id)
         return ids
 
@@ -95,7 +101,8 @@ class Visit(InMemoryGrid):
         """Sleeps until the gateway has news. Returns nothing if the node goes away."""
         deadline = time.monotonic() + (timeout or MESSAGE_LIFE)
         asked = self.push_messages(messages)
-        while not (heads := list(self.pull_messages(asked))):
+        # `pull_messages` would delete a reply's parts, some of which are still on their way.
+        while not (heads := self.state.get_messages(dst_node_id=SUPERLINK_NODE_ID, reply_to_message_ids=asked)):
             if not self._wait(deadline):
                 return []
         store = self.state.object_store

@@ -15,7 +15,7 @@ from flwr.clientapp import ClientApp
 from flwr.common.constant import HEARTBEAT_MAX_INTERVAL, TIMESTAMP_HEADER
 from flwr.common.serde import message_to_proto
 from flwr.proto.fleet_pb2 import ActivateNodeRequest, PullMessagesRequest, PushMessagesRequest
-from flwr.proto.message_pb2 import PullObjectRequest, PushObjectRequest
+from flwr.proto.message_pb2 import ConfirmMessageReceivedRequest, PullObjectRequest, PushObjectRequest
 from flwr.proto.node_pb2 import Node as NodeId
 from flwr.supercore.constant import FLEET_HTTP_PUBLIC_KEY_HEADER, FLEET_HTTP_SIGNATURE_HEADER
 from flwr.supercore.primitives.asymmetric import generate_key_pairs, public_key_to_bytes, sign_message
@@ -81,7 +81,11 @@ class Node:
         def fetch(key: str) -> bytes:
             return self._fleet.PullObject(PullObjectRequest(node=self._id, run_id=run_id, object_id=key)).object_content
 
-        return inflate(pulled.message_object_trees[0], fetch)
+        tree = pulled.message_object_trees[0]
+        message = inflate(tree, fetch)
+        confirmation = ConfirmMessageReceivedRequest(node=self._id, run_id=run_id, message_object_id=tree.object_id)
+        self._fleet.ConfirmMessageReceived(confirmation)  # or it would be delivered again
+        return message
 
     def answer(self, app: ClientApp, message: Message) -> Message:
         """An exception stays on this machine. Flower's own node would send its text, paths and all."""

@@ -1,13 +1,12 @@
 """Finds, in this checkout, the files that were measured here or on another machine."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Collection, Sequence
 from os.path import isfile
 from pathlib import Path, PurePosixPath
 
 from sbfl_fed.project.layout import IMPORT_ROOTS, INSTALLED, Layout
-from sbfl_fed.project.roots import find_root
+from sbfl_fed.project.roots import common_folder, find_root
 from sbfl_fed.project.settings import load_settings
 
 
@@ -20,7 +19,7 @@ class Checkout:
         votes = Counter(prefix for path in own for prefix in self._prefixes(path))
         self._prefix = max(votes, key=lambda prefix: (votes[prefix], -len(prefix)), default="")
         if not votes and own:
-            folder = posixpath.commonprefix(own).rpartition("/")[0]
+            folder = common_folder(own)
             self._prefix = folder[: folder.rfind("/") + 1] if PurePosixPath(own[0]).is_absolute() else ""
 
     def local(self, path: str) -> Path | None:
@@ -58,5 +57,5 @@ def find_checkout(measured: Collection[str], roots: Sequence[Path]) -> Checkout:
     best = max((Checkout(root, measured) for root in dict.fromkeys(roots)), key=held)
     in_place = [path for path in measured if isfile(path) and not INSTALLED.fullmatch(path)]
     if in_place and not held(best):
-        return Checkout(find_root(Path(posixpath.commonprefix(in_place).rpartition("/")[0])), measured)
+        return Checkout(find_root(Path(common_folder(in_place))), measured)
     return best

@@ -16,7 +16,11 @@ from sbfl_fed.source.statements import DEFINITIONS, parse_source, split_lines
 from sbfl_fed.spectra.building import spectrum_from_lines
 from sbfl_fed.spectra.importers.checkout import Checkout, find_checkout
 from sbfl_fed.spectra.importers.coverage_data import read_contexts
-from sbfl_fed.spectra.importers.first_only import check_functions_are_entered, check_lines_are_shared
+from sbfl_fed.spectra.importers.first_only import (
+    check_functions_are_entered,
+    check_lines_are_shared,
+    check_tracebacks_are_covered,
+)
 from sbfl_fed.spectra.importers.junit import Case, Cases
 from sbfl_fed.spectra.importers.loaded import Loaded
 from sbfl_fed.spectra.importers.saved_runs import PRECEDENCE
@@ -48,6 +52,7 @@ def read_coverage(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> L
     run = _assemble(tests, imported, names, checkout, notes)
     _check_source(run, data, checkout.root)
     check_functions_are_entered(run, data)
+    check_tracebacks_are_covered(run, data)
     return Loaded(run, checkout.root, foreign=True)
 
 

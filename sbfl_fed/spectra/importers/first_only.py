@@ -9,7 +9,7 @@ from collections.abc import Collection
 from itertools import islice
 
 from sbfl_fed.errors import InputError
-from sbfl_fed.runs.hits import Hits, add_hits, lines_in
+from sbfl_fed.runs.hits import Hits, add_hits, line_range, lines_in
 from sbfl_fed.runs.run import Run
 from sbfl_fed.source.statements import SourceFile, Statement, parse_source
 from sbfl_fed.spectra.importers.junit import Case
@@ -48,6 +48,17 @@ def check_functions_are_entered(run: Run, data: str) -> None:
     is_common = len(set(midway)) >= MIN_FUNCTIONS and len(midway) >= MIN_SHARE * visits
     if is_common or (midway and _are_disjoint(sample)):
         raise _refusal(data, f"a test ran part of {min(each.qualified_name for each in midway)} but not its start")
+
+
+def check_tracebacks_are_covered(run: Run, data: str) -> None:
+    """Refuse data in which a test has nothing of the file that raised its error, while another has the very line."""
+    credited = run.failing_hits()
+    for result in run.failing:
+        # The error of a shared fixture is raised again for later tests, which do not run it.
+        if result.failure and result.failure.frames and result.failure.phase == "call":
+            file, line = result.failure.frames[0]
+            if not run.hits(result).get(file) and credited.get(file, 0) & line_range(line, line):
+                raise _refusal(data, f"{result.id} failed at {file}:{line}, which it is not said to have run")
 
 
 def _starts(source: SourceFile) -> dict[Statement, Statement]:

@@ -144,6 +144,15 @@ def test_data_without_contexts_or_outcomes_says_how_to_get_them(shop):
         load(shop)
 
 
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="the core measures contexts from 3.14 on")
+def test_a_few_tests_measured_by_the_sysmon_core_are_refused(tmp_path):
+    shop = copy_shop(tmp_path)
+    (shop / "tests" / "test_checkout.py").write_text(AWKWARD_TESTS)
+    run_pytest(shop, *MEASURE, core="sysmon")
+    with pytest.raises(sbfl_fed.InputError, match="COVERAGE_CORE=ctrace"):
+        load(shop)
+
+
 def keep_first_runs_only(path, workers):
     """Rewrite line data as coverage.py's sysmon core records it, in each of some processes."""
     with closing(sqlite3.connect(path)) as database, database:
