@@ -1,6 +1,7 @@
 """Groups the failures of a run or a spectrum by cause, and ranks each group's suspects."""
 
 from collections.abc import Collection, Sequence
+from itertools import compress
 
 from sbfl_fed.ranking.contrast import Contrast
 from sbfl_fed.ranking.judging import Failures, Judge, Judged, group_failures, score
@@ -46,6 +47,13 @@ def rank_run(run: Run, formula: str = "fedrak", tests: Collection[str] = (), wei
         hunks=run.hunks,
         reran=any((findings.conclusions, findings.traces, findings.mutation.mutants, findings.answers, findings.notes)),
     )
+
+
+def group_tests(run: Run) -> list[list[str]]:
+    """Give the ids in each group of a run's failures, which is much quicker than ranking the groups."""
+    recording = spectrum_of_run(run)
+    groups = group_failures(Contrast(recording.spectrum, recording), run.findings.conclusions)
+    return [[test.id for test in compress(recording.spectrum.tests, group.tests)] for group in groups]
 
 
 def rank_spectrum(

@@ -256,3 +256,14 @@ def test_subtests_are_ranked_apart_and_counted_as_their_test():
     ranking = concluded(run, Conclusion((MEMBER,), Cause("code", summary="Old.")))
     assert ranking.tally[:3] == (1, 1, 0) and ids(ranking) == [list(failing)]
     assert ranking.groups[0].cause == Cause("code", summary="Old.", rerun=(MEMBER,))
+
+
+@pytest.mark.parametrize("copies", [1, 17])
+def test_an_unverified_cure_goes_first_only_if_it_was_narrowed_down(copies):
+    cause = Cause("edit", hunks=(hunk("round"),) * copies)
+    run = CODE.run(ONE, PASSING)
+    [group] = concluded(run, Conclusion((MEMBER,), cause)).groups
+    [first] = group.suspects.top(1)
+    expected = "round" if copies == 1 else names(rank_run(run).suspects, 1)[0]
+    assert CODE.name_of(first.place) == expected
+    assert ("seems to cure" in "".join(first.reasons)) == (copies == 1)

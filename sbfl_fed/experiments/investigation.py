@@ -12,6 +12,7 @@ from sbfl_fed.rerun.messages import CONFTEST, Observation, Request
 from sbfl_fed.results import Cause, Ranking
 from sbfl_fed.runs.findings import Conclusion, Findings
 from sbfl_fed.runs.run import Result, Run
+from sbfl_fed.runtime import ready_for_numpy
 
 # A test that passes one time in eight would get through the confirmations once in 512, and the controls once in two.
 CONFIRMATIONS = 3  # reruns with a patch or after other tests, besides the one that found the effect
@@ -158,8 +159,11 @@ class Investigation:
         """Part tests that reruns could not tell apart, by the code that they ran."""
         if len(cases) < 2:
             return [list(cases)] if cases else []
-        groups = self.ranking(cases).groups
-        numbers = {test.id: number for number, group in enumerate(groups) for test in group.tests}
+        with ready_for_numpy():
+            from sbfl_fed.localize import group_tests
+
+            groups = group_tests(self.run_of(cases))
+        numbers = {test: number for number, group in enumerate(groups) for test in group}
         parts: dict[int, list[Case]] = {}
         for case in cases:
             parts.setdefault(numbers.get(case.results[0].id, -1), []).append(case)

@@ -18,7 +18,7 @@ from sbfl_fed.ranking.nominations import (
     nominate,
     nominate_lead,
     put_first,
-    verified_statements,
+    undone_statements,
 )
 from sbfl_fed.ranking.prior import score_with_prior
 from sbfl_fed.ranking.suspects import RankedSuspects, Scored
@@ -147,19 +147,22 @@ class Judge:
         return self._run is not None and not any(result.unrecorded for result in evidence.results)
 
     def _with_nominations(self, scored: Scored, failures: Failures, answer: Answer | None) -> Scored:
-        """Put first a lead, then above it the model's answer, and above that a verified edit."""
+        """Put first a lead or an unverified edit, then above it the model's answer, and above that a verified edit."""
         run, contrast, tests = self._run, self._contrast, failures.tests
         if run is None:
             return scored
-        verified = verified_statements(run, failures.conclusion.cause if failures.conclusion else Cause())
+        cause = failures.conclusion.cause if failures.conclusion else Cause()
+        undone = undone_statements(run, cause)
+        if undone and not cause.verified:
+            scored = put_first(scored, nominate(Tier.LEAD, undone, self._columns), contrast, tests)
         if leads := self._findings.mutation.leads:
             failing = [contrast.spectrum.tests[position] for position in np.flatnonzero(tests).tolist()]
             scored = put_first(scored, nominate_lead(leads, failing, scored, self._places), contrast, tests)
         if answer:
             named = answered_statements(run, answer.suspects)
             scored = put_first(scored, nominate(Tier.ANSWER, named, self._columns), contrast, tests)
-        if verified:
+        if undone and cause.verified:
             # Proof gives chances even to suspects that had none, such as those of an error at import.
             scored = scored._replace(probabilities=np.zeros(len(scored.columns)))
-            scored = put_first(scored, nominate(Tier.VERIFIED, verified, self._columns), contrast, tests)
+            scored = put_first(scored, nominate(Tier.VERIFIED, undone, self._columns), contrast, tests)
         return scored

@@ -21,6 +21,7 @@ from sbfl_fed.spectra.spectrum import Coverage, Mask, Spectrum, Values
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 MAX_ANSWERED = 10
 NOT_RUN_WEIGHT = 1e-3  # of a nominated statement that no failing test ran, beside the weakest one that they did
+MAX_UNVERIFIED_HUNKS = 16  # more were not narrowed down, and say no more than that they are recent
 
 
 class Tier(IntEnum):
@@ -43,10 +44,11 @@ class Nomination(NamedTuple):
     reasons: Mapping[int, str]  # by column; for an answer, likeliest first
 
 
-def verified_statements(run: Run, cause: Cause) -> Nominated:
-    """The statements of the edits to product code whose undoing was seen to cure some tests."""
-    if not (cause.verified and cause.kind == "edit"):
+def undone_statements(run: Run, cause: Cause) -> Nominated:
+    """The statements of the edits to product code whose undoing cured some tests: verified ones, or else a few."""
+    if cause.kind != "edit" or not (cause.verified or len(cause.hunks) <= MAX_UNVERIFIED_HUNKS):
         return {}
+    cures = "cures" if cause.verified else "seems to cure"
     by_file: defaultdict[str, list[Hunk]] = defaultdict(list)
     for hunk in cause.hunks:
         if run.sources.get(hunk.file):
@@ -57,12 +59,12 @@ def verified_statements(run: Run, cause: Cause) -> Nominated:
         source = parse_source(run.sources[file])
         edited, misleading = edited_statements(source, hunks), _neighbours_of_definitions(source, hunks)
         for statement in edited.written:
-            found[file, statement] = "part of the edit whose undoing cures the failure"
+            found[file, statement] = f"part of the edit whose undoing {cures} the failure"
         # Lines that are missing from the start of a body are no fault of the function's header.
         headers = {statement.function for statement in edited.beside_deletion}
         for statement in (each for each in edited.beside_deletion if each not in headers):
             listing = beside_definitions if statement in misleading else found
-            listing[file, statement] = "beside deleted lines whose return cures the failure"
+            listing[file, statement] = f"beside deleted lines whose return {cures} the failure"
     # A deleted helper, import or constant has nothing to do with its neighbours, unlike the edits that used it.
     return found or beside_definitions
 
@@ -95,7 +97,7 @@ def answered_statements(run: Run, lines: Sequence[Line]) -> Nominated:
 def with_nominated(recording: RunSpectrum) -> Spectrum:
     """The run's spectrum, with more columns at its end for nominated statements that no failing test ran."""
     run, spectrum = recording.run, recording.spectrum
-    nominated = [verified_statements(run, conclusion.cause) for conclusion in run.findings.conclusions]
+    nominated = [undone_statements(run, conclusion.cause) for conclusion in run.findings.conclusions]
     nominated += [answered_statements(run, answer.suspects) for answer in run.findings.answers]
     known = {place[:2] for place in spectrum.places} if nominated else set()
     missing = {

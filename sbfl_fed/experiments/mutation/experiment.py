@@ -98,6 +98,8 @@ def _notes(campaign: Campaign, run: Run) -> Iterator[str]:
         yield f"Tried {plural(len(results), 'mutant')} of {plural(statements, 'statement')}."
     elif failing.intersection(campaign.survey.seconds) and campaign.is_exhausted:
         yield "No mutants were tried: the failing tests run the suspects only at import or in another process."
+    elif not campaign.is_exhausted:
+        yield "No mutants were tried: time ran out first. To allow more, raise `--budget`."
     if refused := sorted(test for test in unusable if unusable[test]):
         yield f"Mutants were not tried on {some_tests(refused)}: a rerun may not {unusable[refused[0]]}."
     if unsteady := [test for test in unusable if test in failing and not unusable[test]]:

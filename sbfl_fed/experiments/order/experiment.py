@@ -46,8 +46,6 @@ def find_skipped_setters(investigation: Investigation) -> None:
             others = set(neighbours.others)
             tests = [test for test in dict.fromkeys([*usual, *neighbours.above]) if test in others]
             _find_setters(investigation, case, neighbours, tests)
-            if case.cause is None and neighbours.is_shuffled:
-                _find_setters(investigation, case, neighbours, neighbours.above)
 
 
 def find_other_setters(investigation: Investigation) -> None:
@@ -57,6 +55,8 @@ def find_other_setters(investigation: Investigation) -> None:
     with investigation.budget.share(0.5 if passed_at_baseline(investigation.run, results) else SHARE_FOR_A_GUESS):
         for case in _could_need_others(investigation):
             neighbours = Neighbours(investigation.run, case)
+            if neighbours.is_shuffled:
+                _find_setters(investigation, case, neighbours, neighbours.above)
             with investigation.engine.open(Request([case.file])) as trial:
                 known = {case.id, *neighbours.earlier, *neighbours.others}
                 never_run = [test for test in trial.items if test not in known]

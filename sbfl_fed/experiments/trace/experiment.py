@@ -19,6 +19,7 @@ from sbfl_fed.results import Group, Line, Trace, Value
 from sbfl_fed.runs.hits import line_range
 from sbfl_fed.runs.run import Result
 from sbfl_fed.runs.snapshots import texts_of
+from sbfl_fed.runtime import no_garbage_collection
 from sbfl_fed.source.statements import parse_source
 from sbfl_fed.spectra.of_run import spectrum_of_run
 
@@ -37,6 +38,7 @@ class _Subject(NamedTuple):
     passing: Result | None
 
 
+@no_garbage_collection()
 def trace_failures(investigation: Investigation) -> None:
     """Trace the groups whose cause is in product code."""
     _trace_groups(investigation, _subjects(investigation))

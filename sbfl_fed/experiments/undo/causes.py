@@ -1,6 +1,7 @@
 """Puts a set of edits whose undoing cures some tests into a cause, with its patch and its words."""
 
 from collections.abc import Sequence
+from enum import IntEnum, auto
 
 from sbfl_fed.experiments.investigation import Investigation
 from sbfl_fed.experiments.patches import FileVersions, save_patch, write_patch
@@ -12,8 +13,16 @@ KINDS: tuple[CauseKind, ...] = ("edit", "test", "data")  # the first that applie
 MAX_PLACES = 3
 
 
+class Proof(IntEnum):
+    """How sure it is that undoing some edits cures a test."""
+
+    HINTED = auto()  # it passed with them undone in the loaded program
+    SEEN = auto()  # it passed from a clean state
+    VERIFIED = auto()  # repeatedly, beside controls
+
+
 def cause_of(
-    investigation: Investigation, edits: Edits, undone: Undone, tests: int, *, verified: bool, minimal: bool
+    investigation: Investigation, edits: Edits, undone: Undone, tests: int, proof: Proof, *, minimal: bool
 ) -> Cause:
     chosen = [edit for edit in edits.all if edit in undone]
     files = {edit.file.name: edit.file for edit in chosen}
@@ -27,8 +36,8 @@ def cause_of(
         patch = write_patch(versions, investigation.run.repository_folder or "")
     return Cause(
         kind=next(kind for kind in KINDS if any(file.kind == kind for file in files.values())),
-        verified=verified,
-        summary=_summary(chosen, len(edits.all) - len(chosen), tests, verified=verified, minimal=minimal),
+        verified=proof is Proof.VERIFIED,
+        summary=_summary(chosen, len(edits.all) - len(chosen), tests, proof, minimal=minimal),
         files=tuple(sorted(files)),
         patch=patch,
         hunks=tuple(filter(None, (edit.hunk() for edit in chosen))),
@@ -36,13 +45,14 @@ def cause_of(
     )
 
 
-def _summary(chosen: Sequence[Edit], others: int, tests: int, *, verified: bool, minimal: bool) -> str:
+def _summary(chosen: Sequence[Edit], others: int, tests: int, proof: Proof, *, minimal: bool) -> str:
     places = list(dict.fromkeys(map(_place, chosen)))
     if len(places) == 1:
         action = _action(chosen[0])
     else:
         action = f"Undoing {plural(len(chosen), 'edit')} together, at {first_few(places, MAX_PLACES)},"
-    sentences = [f"{action} makes {'the test' if tests == 1 else f'these {tests:,} tests'} pass."]
+    verified, makes = proof is Proof.VERIFIED, "seems to make" if proof is Proof.HINTED else "makes"
+    sentences = [f"{action} {makes} {'the test' if tests == 1 else f'these {tests:,} tests'} pass."]
     if not minimal:
         sentences.append("Time ran out before they were narrowed down.")
     elif others and verified:

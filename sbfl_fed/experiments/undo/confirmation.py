@@ -6,7 +6,7 @@ from functools import partial
 
 from sbfl_fed.experiments.alone import judge
 from sbfl_fed.experiments.investigation import CONFIRMATIONS, CONTROLS, Alone, Case, Investigation
-from sbfl_fed.experiments.undo.causes import cause_of
+from sbfl_fed.experiments.undo.causes import Proof, cause_of
 from sbfl_fed.experiments.undo.edits import Edits, Undone
 from sbfl_fed.experiments.undo.search import Search
 
@@ -20,12 +20,14 @@ class Confirmation:
         self, investigation: Investigation, edits: Edits, search: Search, followers: Mapping[Case, Sequence[Case]]
     ) -> None:
         """`followers` gives, for each test that the search has cured, the tests that seem alike."""
-        self._investigation, self._edits, self._search, self._leaders = investigation, edits, search, set(followers)
+        self._investigation, self._edits, self._search = investigation, edits, search
         self._groups: dict[Undone, list[Case]] = {}
-        for leader in sorted(followers, key=lambda leader: leader not in search.minimal):
-            self._groups.setdefault(search.cures[leader], []).append(leader)
-        for leader, rest in followers.items():
-            self._groups[search.cures[leader]] += rest
+        cures = {leader: cure for leader in followers if (cure := search.likeliest_cure(leader))}
+        for leader in sorted(cures, key=lambda leader: cures[leader] not in search.minimal):
+            self._groups.setdefault(cures[leader], []).append(leader)
+        for leader, cure in cures.items():
+            self._groups[cure] += followers[leader]
+        self._seen_cured = {leader for leader, cure in cures.items() if cure == search.cures.get(leader)}
         self._repeated = [case for cases in self._groups.values() for case in cases[:REPEATED_TESTS]]
         self._passes: Counter[Case] = Counter()
         self._failed: set[Case] = set()
@@ -33,20 +35,19 @@ class Confirmation:
     def conclude(self) -> None:
         with self._investigation.budget.share(1):
             self._investigation.engine.in_parallel(lambda job: job(), self._jobs())
-        for leader in self._failed & self._leaders:
+        for leader in self._failed & self._seen_cured:
             leader.may_be_flaky = True  # it passed with this very patch before
-        cured = {undone: list(filter(self._is_cured, cases)) for undone, cases in self._groups.items()}
-        broad = [case for undone, cases in cured.items() if not self._is_minimal(undone, cases) for case in cases]
+        groups = self._groups.items()
+        cured = {undone: [case for case in cases if self._is_cured(case, undone)] for undone, cases in groups}
+        broad = [case for undone, cases in cured.items() if not self._is_minimal(undone) for case in cases]
         # Edits that were not narrowed down may hold several causes.
         parts = self._investigation.split_by_spectrum(broad)
         for undone, cases in cured.items():
-            minimal = self._is_minimal(undone, cases)
+            minimal = self._is_minimal(undone)
             for group in [cases] if minimal else [[case for case in part if case in cases] for part in parts]:
                 if group:
-                    verified = all(map(self._is_verified, group))
-                    cause = cause_of(
-                        self._investigation, self._edits, undone, len(group), verified=verified, minimal=minimal
-                    )
+                    proof = min(map(self._proof, group))
+                    cause = cause_of(self._investigation, self._edits, undone, len(group), proof, minimal=minimal)
                     self._investigation.conclude(group, cause)
 
     def _jobs(self) -> list[Job]:
@@ -78,16 +79,19 @@ class Confirmation:
             else:
                 self._failed.add(case)
 
-    def _is_cured(self, case: Case) -> bool:
-        has_passed = case not in self._failed and (self._passes[case] > 0 or case in self._leaders)
+    def _is_cured(self, case: Case, undone: Undone) -> bool:
+        is_hinted = self._search.likeliest_cure(case) == undone
+        has_passed = case not in self._failed and (self._proof(case) > Proof.HINTED or is_hinted)
         return has_passed and not case.may_be_flaky and case.alone in (Alone.FAILS, Alone.UNTRIED)
 
-    def _is_minimal(self, undone: Undone, cases: Sequence[Case]) -> bool:
-        return len(undone) == 1 or not self._search.minimal.isdisjoint(cases)
+    def _is_minimal(self, undone: Undone) -> bool:
+        return len(undone) == 1 or undone in self._search.minimal
 
-    def _is_verified(self, case: Case) -> bool:
+    def _proof(self, case: Case) -> Proof:
         passes, controls = (CONFIRMATIONS, CONTROLS) if case in self._repeated else (1, 1)
-        return self._passes[case] >= passes and len(case.controls) >= controls
+        if self._passes[case] >= passes and len(case.controls) >= controls:
+            return Proof.VERIFIED
+        return Proof.SEEN if self._passes[case] or case in self._seen_cured else Proof.HINTED
 
 
 def run_controls(investigation: Investigation, cases: Sequence[Case]) -> None:

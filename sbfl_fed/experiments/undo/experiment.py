@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import partial
+from itertools import chain
 
 from sbfl_fed.experiments.investigation import CONFIRMATIONS, CONTROLS, Alone, Case, Investigation
 from sbfl_fed.experiments.undo.confirmation import Confirmation, run_controls
@@ -14,7 +15,7 @@ from sbfl_fed.rerun.confinement import can_fork
 from sbfl_fed.runs.baseline import file_changes
 
 SEARCH_SHARE = 0.75  # of the time that is left, at least
-HOT_SHARE = 0.5  # of the search's time
+HOT_SHARE = 0.8  # of the search's time
 FEW_EDITS = 8  # which clean trials get through soon enough
 QUICK_SHARE = 0.04  # of the budget, for tests to be run where a sample of them would do
 
@@ -51,12 +52,12 @@ class _Undo:
             rest = [case for alike in followers.values() for case in alike]
             with budget.share(self._search_share(len(followers))):
                 self._innocence.undo_everything([*followers, *self._quick(rest)])
-                self._narrow_down([case for case in followers if not (case.cleared or case.may_be_flaky)])
+                self._narrow_down([case for case in followers if not (case.cleared or case.may_be_flaky)], followers)
                 if cures.keys().isdisjoint(followers):
                     self._innocence.undo_everything(rest)
                     for case in rest:
                         case.undo_finished = case not in cures
-            cured = {leader: alike for leader, alike in followers.items() if leader in cures}
+            cured = {leader: alike for leader, alike in followers.items() if self._search.likeliest_cure(leader)}
             Confirmation(self._investigation, self._edits, self._search, cured).conclude()
             rest = [
                 case for case in rest if not (case.cause or case.may_be_flaky or case.cleared or case.undo_finished)
@@ -69,17 +70,20 @@ class _Undo:
         is_quick = all(case.controls for case in cases) and seconds < self._investigation.budget.seconds * QUICK_SHARE
         return cases if is_quick else []
 
-    def _narrow_down(self, cases: Sequence[Case]) -> None:
+    def _narrow_down(self, cases: Sequence[Case], followers: Followers) -> None:
         """Where many trials could be needed, search by hot patches first, and pass on what that finds as hints."""
         curable = [case for case in cases if case in self._search.cures and not case.is_collection]
         # Half-patched code is as unwritten as a mutant, so it needs confinement.
         if curable and len(self._edits.all) > FEW_EDITS and can_fork() and self._engine.setup.confined:
-            trials = partial(hot_trials, self._engine, self._edits, curable)
+            alike = {leader: self._quick(followers[leader]) for leader in curable}
+            trials = partial(hot_trials, self._engine, self._edits, [*curable, *chain(*alike.values())])
             hot = Search(self._engine, self._edits, self._suspicion, trials, shared=False)
             hot.cures = {case: self._search.cures[case] for case in curable}
             with self._investigation.budget.share(HOT_SHARE):
-                hot.narrow_down(curable)
-            self._search.hints = {case: cure for case, cure in hot.cures.items() if cure != self._search.cures[case]}
+                hot.narrow_down(curable, alike)
+            cures = self._search.cures
+            self._search.hints |= {case: cure for case, cure in hot.cures.items() if cure != cures.get(case)}
+            self._search.minimal |= hot.minimal
         self._search.narrow_down(cases)
 
     def _search_share(self, leaders: int) -> float:
@@ -102,5 +106,5 @@ class _Undo:
             with self._investigation.budget.share(1 - SEARCH_SHARE):
                 run_controls(self._investigation, untried)
         if not self._investigation.budget.left:  # all that can still be said is which edits a test passed without
-            return {case: [] for case in cases if case in self._search.cures}
+            return {case: [] for case in cases if self._search.likeliest_cure(case)}
         return {leader: rest for leader, *rest in groups if leader.alone is Alone.FAILS}

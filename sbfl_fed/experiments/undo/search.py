@@ -6,7 +6,7 @@ few other tests, and all outcomes are remembered: a search resumes by starting a
 
 import threading
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sbfl_fed.experiments.investigation import Case
 from sbfl_fed.experiments.minimize import minimize
@@ -35,9 +35,10 @@ class Search:
         """Trials are `shared` between tests where starting one costs much more than running a test."""
         self._shared = shared
         self._engine, self._edits, self._suspicion, self._trials = engine, edits, suspicion, trials
-        self.hints: dict[Case, Undone] = {}  # cures that are likely, and taken to be minimal if they work
+        self.hints: dict[Case, Undone] = {}  # cures that worked in the loaded program
         self.cures: dict[Case, Undone] = {}  # the fewest edits that each test has passed without
-        self.minimal: set[Case] = set()
+        self.minimal: set[Undone] = set()  # cures of which no edit can be left out
+        self._followers: Mapping[Case, Sequence[Case]] = {}
         self._waiting: deque[Case] = deque()
         self._known: dict[tuple[Undone, Case], Observation] = {}
         self._lock = threading.Lock()
@@ -60,8 +61,16 @@ class Search:
             if observation.passed and (case not in self.cures or _cost(undone) < _cost(self.cures[case])):
                 self.cures[case] = undone
 
-    def narrow_down(self, cases: Sequence[Case]) -> None:
-        self._waiting = deque(cases)
+    def likeliest_cure(self, case: Case) -> Undone | None:
+        """A test's hint while no trial has refuted or bettered it, and otherwise its cure."""
+        cure, hint = self.cures.get(case), self.hints.get(case)
+        if hint is None or (hint, case) in self._known or (cure is not None and _cost(cure) <= _cost(hint)):
+            return cure
+        return hint
+
+    def narrow_down(self, cases: Sequence[Case], followers: Mapping[Case, Sequence[Case]] | None = None) -> None:
+        """Search for each test's cure, and then try that on its `followers`."""
+        self._waiting, self._followers = deque(cases), followers or {}
         self._engine.in_parallel(lambda _: self._take_turns(), cases[: self._engine.workers])
 
     def _take_turns(self) -> None:
@@ -73,6 +82,9 @@ class Search:
                     companions = self._companions(case, need.undone) if self._shared else []
                     self._undo(rerun, need.undone, [case, *companions])
                     self._waiting.append(case)
+                else:
+                    if case in self.cures and (alike := self._followers.get(case)):
+                        self._undo(rerun, self.cures[case], alike)
 
     def _next_waiting(self) -> Case | None:
         with self._lock:
@@ -93,13 +105,12 @@ class Search:
             case.undo_finished = not self._guess_without_a_cure(case, scopes, likeliest, is_cured_by)
             if case.undo_finished:
                 return
-        if case in self.hints and is_cured_by(self.hints[case]):
-            self.minimal.add(case)
+        if case in self.hints and is_cured_by(self.hints[case]) and self.cures[case] in self.minimal:
             return
         if len(scopes) > 1 and not any(self._follow_errors(case, scope) for scope in scopes[:SINGLE_GUESSES]):
             minimize(scopes, lambda chosen: is_cured_by([edit for scope in chosen for edit in scope]))
         minimize(self._suspicion.likeliest_first(case, self.cures[case]), is_cured_by)
-        self.minimal.add(case)
+        self.minimal.add(self.cures[case])
 
     def _guess_without_a_cure(
         self,

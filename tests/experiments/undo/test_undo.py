@@ -358,3 +358,14 @@ def test_lines_deleted_from_the_start_of_a_body_do_not_accuse_its_header(project
     run = project.deep()
     proven = [(row["file"], row["line"]) for row in run.statements if "cures the failure" in row["reasons"][0]]
     assert proven == [project.place("next")]
+
+
+def test_an_edit_that_acts_at_import_is_found_among_many(project):
+    # Undoing `rate` in the loaded program leaves RATE as it was, so hot patches cannot find it.
+    fillers = "".join(f"def filler{n}():\n    return {n} + 100\n" for n in range(9))
+    code = "def rate():\n    return 2\nRATE = rate()\ndef price(n):\n    return n * RATE\n" + fillers
+    tests = "from shop import price\ndef test_price():\n    assert price(3) == 6\n"
+    project.write({"shop.py": code, "test_shop.py": tests}).commit()
+    project.write({"shop.py": code.replace("return 2\n", "return 5\n").replace("+ 100", "+ 200")})
+    run = project.deep()
+    assert run.verdict == ("edit", True) and run.cause["patch"].count("\n+ ") == 1
