@@ -10,7 +10,7 @@ from sbfl_fed.errors import InputError
 from sbfl_fed.project.roots import find_root
 from sbfl_fed.results import RankedTest
 from sbfl_fed.runs.assembly import Assembly
-from sbfl_fed.runs.hits import Hits, add_hits, lines_in, renamed
+from sbfl_fed.runs.hits import Hits, add_hits, lines_in, renamed, union
 from sbfl_fed.runs.run import MAX_FRAMES, Failure, Frame, Run
 from sbfl_fed.source.statements import DEFINITIONS, parse_source, split_lines
 from sbfl_fed.spectra.building import spectrum_from_lines
@@ -52,7 +52,7 @@ def read_coverage(paths: Sequence[Path], junit: Sequence[Path], root: Path) -> L
     run = _assemble(tests, imported, names, checkout, notes)
     _check_source(run, data, checkout.root)
     check_functions_are_entered(run, data)
-    check_tracebacks_are_covered(run, data)
+    check_tracebacks_are_covered(run, renamed(union(contexts.values()), names.get), data)
     return Loaded(run, checkout.root, foreign=True)
 
 

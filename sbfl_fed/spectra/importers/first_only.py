@@ -50,9 +50,11 @@ def check_functions_are_entered(run: Run, data: str) -> None:
         raise _refusal(data, f"a test ran part of {min(each.qualified_name for each in midway)} but not its start")
 
 
-def check_tracebacks_are_covered(run: Run, data: str) -> None:
-    """Refuse data in which a test has nothing of the file that raised its error, while another has the very line."""
-    credited = run.failing_hits()
+def check_tracebacks_are_covered(run: Run, credited: Hits, data: str) -> None:
+    """Refuse data in which a test has nothing of the file that raised its error, while another has the very line.
+
+    `credited` holds the lines of all tests, skipped and expected failures too.
+    """
     for result in run.failing:
         # The error of a shared fixture is raised again for later tests, which do not run it.
         if result.failure and result.failure.frames and result.failure.phase == "call":
