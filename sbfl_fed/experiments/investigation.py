@@ -1,7 +1,9 @@
 """What is known so far about each failing test. Experiments read it, and add to it."""
 
 import re
+import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -147,6 +149,16 @@ class Investigation:
     def ranking(self, cases: Collection[Case]) -> Ranking:
         """Rank some of the failures by themselves, with what has been found so far."""
         return self._rank(self.run_of(cases))
+
+    def rank_ahead(self, cases: Collection[Case]) -> None:
+        """Rank in the background, for the sake of the modules that this loads and the spectrum that it caches."""
+        run = self.run_of(cases)
+
+        def rank() -> None:
+            with suppress(Exception):  # it comes again where the ranking is needed
+                self._rank(run)
+
+        threading.Thread(target=rank).start()
 
     def run_of(self, cases: Collection[Case]) -> Run:
         """The red run with the findings so far, and without the other failures."""

@@ -19,6 +19,8 @@ DRAW = re.compile(
     r"^[^#\"']*(?:(?:(?:random|secrets)\.\w+|Random|\brand(?:int|range|below|bits|om)|urandom|\bshuffle)\("
     r"|\b(?:uuid[14]|getpid|time|monotonic|perf_counter)(?:_ns)?\(\))"
 )
+# What only defines a function: its name, or a lambda that is stored.
+DEFINING = re.compile(r"\bdef \w+|^\s*\w+ = (?:staticmethod\()?lambda\b.*")
 
 
 def repeat_suspicious(investigation: Investigation) -> None:
@@ -84,6 +86,11 @@ def _repeat(investigation: Investigation, cases: Sequence[Case], most: int, *, n
         conclude_flaky(investigation, outcomes)
 
 
+def draws_at_import(line: str) -> bool:
+    """Whether a line outside any function calls for something random as it runs."""
+    return bool(DRAW.search(DEFINING.sub("", line)))
+
+
 def _files_that_draw(run: Run) -> set[str]:
     """The product and test files that call for something random outside any function."""
     files = set()
@@ -91,7 +98,8 @@ def _files_that_draw(run: Run) -> set[str]:
         if re.search(rb"(?i)rand|secrets|uuid|getpid|time", source):
             text = split_lines(source)
             ran = [text[line - 1] for line in lines_in(run.imported.get(file, 0)) if line <= len(text)]
-            if any(map(DRAW.search, ran or (line for line in text if line[:1].isalpha() or line[:1] == "_"))):
+            lines = ran or [line for line in text if line[:1].isalpha() or line[:1] == "_"]
+            if any(map(draws_at_import, lines)):
                 files.add(file)
     return files
 

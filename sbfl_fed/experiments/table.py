@@ -41,6 +41,13 @@ def _undo_data_in_confinement(investigation: Investigation) -> None:
         investigation.continue_on(confined, [rerun_alone, undo_edits])
 
 
+def _rank_ahead(investigation: Investigation) -> None:
+    """Start on the ranking that tracing will need. It can take seconds, and the next experiments leave a core idle."""
+    cases = [case for case in investigation.cases if case.alone is Alone.FAILS and not case.is_collection]
+    if any(case.cause is None for case in cases):
+        investigation.rank_ahead(cases)
+
+
 def _trace(investigation: Investigation) -> None:
     if any(case.cause and case.cause.kind in ("code", "edit") for case in investigation.cases):
         from sbfl_fed.experiments.trace.experiment import trace_failures  # it needs NumPy, which is slow to import
@@ -66,6 +73,7 @@ EXPERIMENTS = (
     Experiment("looking for needed tests", find_skipped_setters),
     Experiment("undoing edits", undo_edits),
     Experiment("undoing data", _undo_data_in_confinement),
+    Experiment("ranking", _rank_ahead),
     Experiment("unsetting variables", unset_new_variables),
     Experiment("looking for needed tests", find_other_setters),
     Experiment("repeating", repeat_unexplained),

@@ -54,6 +54,7 @@ class Engine:
 
     def __init__(self, setup: Setup, budget: Budget, workers: int, finished: Sequence[Connection] = ()) -> None:
         """`finished` are forks of the pytest process that has just run the tests."""
+        self._environment = dict(os.environ)  # the same for every worker, whatever this process sets later
         self.setup, self.budget, self.workers = setup, budget, workers
         self.trials = 0
         self.start_seconds = 0.0  # the shortest time in which a trial has been ready
@@ -217,9 +218,9 @@ class Engine:
         return _Slot(os.path.join(self._folder.name, os.urandom(3).hex()))
 
     def _launch(self, slot: _Slot, *, after_plugins: bool) -> Connection:
-        own_hash_seed = can_fork() and "PYTHONHASHSEED" not in os.environ
+        own_hash_seed = can_fork() and "PYTHONHASHSEED" not in self._environment
         seed = {"PYTHONHASHSEED": str(slot.hash_seed)} if own_hash_seed else {}
-        slot.connection = Connection.to_new_worker({**os.environ, **seed}, self.setup.flags)
+        slot.connection = Connection.to_new_worker({**self._environment, **seed}, self.setup.flags)
         slot.connection.send(self._greeting(slot, after_plugins=after_plugins, own_hash_seed=own_hash_seed))
         return slot.connection
 

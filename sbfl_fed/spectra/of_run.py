@@ -1,5 +1,6 @@
 """Turns a run's lines into a spectrum over the statements that its failing tests ran."""
 
+import threading
 from collections import deque
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -27,6 +28,7 @@ class RunSpectrum(NamedTuple):
 
 
 _latest: deque[tuple[object, RunSpectrum]] = deque(maxlen=1)  # with what it was built from
+_building = threading.Lock()  # so that a thread waits for the spectrum that another is building
 
 
 def spectrum_of_run(run: Run, chosen: Collection[str] = ()) -> RunSpectrum:
@@ -36,11 +38,12 @@ def spectrum_of_run(run: Run, chosen: Collection[str] = ()) -> RunSpectrum:
     """
     hidden = [(trace.test, trace.hidden) for trace in run.findings.traces if trace.hidden]
     inputs = run._replace(findings=Findings()), set(chosen), hidden
-    for earlier_inputs, earlier in list(_latest):
-        if earlier_inputs == inputs:
-            return earlier._replace(run=run)
-    spectrum = _build(run, chosen)
-    _latest.append((inputs, spectrum))
+    with _building:
+        for earlier_inputs, earlier in _latest:
+            if earlier_inputs == inputs:
+                return earlier._replace(run=run)
+        spectrum = _build(run, chosen)
+        _latest.append((inputs, spectrum))
     return spectrum
 
 

@@ -4,6 +4,8 @@ import shlex
 
 import pytest
 
+from sbfl_fed.experiments.repeat import draws_at_import
+
 SETTINGS = """
 OPTIONS = {"sort": True}
 class Limits:
@@ -131,3 +133,16 @@ def test_both():
     first, second, both = (f"test_steps.py::test_{name}" for name in ("first", "second", "both"))
     cause = project.deep(second, both, first).cause
     assert (cause["kind"], cause["verified"], cause["after"]) == ("order", True, [first, second])
+
+
+@pytest.mark.parametrize(
+    ("line", "draws"),
+    [
+        ("def random(start, stop):", False),
+        ("token = staticmethod(lambda: uuid.uuid4().hex)", False),
+        ("def pick(seed=random.random()):", True),
+        ("ORDER = sorted(NAMES, key=lambda name: random.random())", True),
+    ],
+)
+def test_defining_a_function_is_no_draw_at_import(line, draws):
+    assert draws_at_import(line) == draws

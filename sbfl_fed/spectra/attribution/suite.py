@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 
 from sbfl_fed.runs.run import Result, Run
 from sbfl_fed.source.functions import DEFINITION, function_lines
@@ -28,6 +29,7 @@ class Suite:
             self.functions[result.file].setdefault(result.line, []).append(test)
         self._starts = cache(lambda file: sorted(self.functions[file]))
         self._function = cache(lambda file, line: function_lines(self.lines.get(file, []), line))
+        self._reach = cache(self._find_reach)
 
     def tests_at(self, file: str, line: int) -> list[int]:
         """The tests whose function holds a line, and that got as far as it."""
@@ -35,7 +37,15 @@ class Suite:
         start = self._starts(file)[count - 1] if count else 0
         if line >= start + len(self._function(file, start)):
             return []
-        return [test for test in self.functions[file][start] if line in self.lines_run(test)]
+        reaching = (tests for lines, tests in self._reach(file, start).items() if line in lines)
+        return sorted(chain.from_iterable(reaching))
+
+    def _find_reach(self, file: str, start: int) -> dict[range, list[int]]:
+        """Group a function's tests by how far they got. Its hundreds of subtests mostly got equally far."""
+        reach: dict[range, list[int]] = {}
+        for test in self.functions[file][start]:
+            reach.setdefault(self.lines_run(test), []).append(test)
+        return reach
 
     def lines_run(self, test: int) -> range:
         """The lines of a test's function, decorators included, that could have had a part in its outcome."""
