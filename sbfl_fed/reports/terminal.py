@@ -11,6 +11,7 @@ from sbfl_fed.reports.shortlists import Entry, Shortlist, rows_for_each, shortli
 from sbfl_fed.reports.terminal_parts import INDENT
 from sbfl_fed.reports.viewpoint import pytest_ids
 from sbfl_fed.results import Group, Ranking
+from sbfl_fed.runtime import no_garbage_collection
 from sbfl_fed.wording import first_few, first_line, plural
 
 # Without `--top`, the rows of each cause, by the number of causes. They keep the report to about one screen.
@@ -29,6 +30,7 @@ MAX_EDITS = 4
 MAX_SUBTESTS = 5
 
 
+@no_garbage_collection()
 def render(ranking: Ranking, options: Options, console: Console) -> str:
     return console.render(_Report(ranking, options, console).lines()) if ranking.tally.failed else ""
 
