@@ -1,6 +1,7 @@
 """Chooses a red run's baseline, and records in the run what has changed since."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from posixpath import basename, dirname
 
@@ -20,7 +21,7 @@ from sbfl_fed.runs.differences import (
     whole_file_difference,
 )
 from sbfl_fed.runs.hits import Hits, add_line
-from sbfl_fed.runs.run import Difference, Run
+from sbfl_fed.runs.run import Difference, Result, Run
 from sbfl_fed.runs.snapshots import configuration_files, inputs_of, texts_of
 from sbfl_fed.source.edits import compare
 from sbfl_fed.source.statements import SourceFile
@@ -220,6 +221,7 @@ def _renamed_from(source: bytes, deleted: Sequence[bytes]) -> bytes:
 def _passed_in(green: Run, run: Run) -> list[str]:
     """List the failing tests that passed in the green run. A module or conftest file did if a test in it did."""
     passed = {result.id for result in green.results if result.outcome == "passed"}
+    passed |= _renamed_cases(green, run)
     files = {test.partition("::")[0] for test in passed}
 
     def was_collected(collector: str) -> bool:
@@ -227,3 +229,21 @@ def _passed_in(green: Run, run: Run) -> list[str]:
         return collector in files or any(not folder or file.startswith(f"{folder}/") for file in files)
 
     return [test.id for test in run.failing if test.id in passed or ("::" not in test.id and was_collected(test.id))]
+
+
+def _renamed_cases(green: Run, run: Run) -> set[str]:
+    """Find the failing cases that passed under other ids, as when they are taken from a set.
+
+    Their function's file must be unchanged, and it must have as many cases as passed then.
+    """
+
+    def count_cases(results: Iterable[Result]) -> Counter[str]:
+        return Counter(result.id.partition("[")[0] for result in results if not result.parent)
+
+    before, now = count_cases(each for each in green.results if each.outcome == "passed"), count_cases(run.results)
+    return {
+        test.id
+        for test in run.failing
+        if before[function := test.id.partition("[")[0]] == now[function] > 1
+        and green.test_sources.get(test.file) == run.test_sources.get(test.file)
+    }

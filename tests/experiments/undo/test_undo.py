@@ -289,7 +289,8 @@ def test_a_variable_is_named_and_no_line_is_accused(shop, before, verified):
     assert max(row["probability"] for row in run.statements) <= 0.2
 
 
-def test_a_package_is_named_once_the_edits_are_cleared(shop, tmp_path):
+@pytest.mark.parametrize("with_unstable_ids", [False, True])
+def test_a_package_is_named_once_the_edits_are_cleared(shop, tmp_path, with_unstable_ids):
     site = tmp_path / "site-packages"
 
     def install(version, tax):
@@ -303,10 +304,13 @@ def test_a_package_is_named_once_the_edits_are_cleared(shop, tmp_path):
     shop.edit("src/shop/cart.py", "+ FEE", "+ FEE + taxlib.TAX")
     shop.edit("src/shop/cart.py", "from shop", "import taxlib\nfrom shop")
     install("1.0", 0)
-    assert shop.run(env=env).code == 0
+    only = ["test_cases.py"] if with_unstable_ids else []
+    cases = "import os, pytest, taxlib\n@pytest.mark.parametrize('n', [os.getpid(), -os.getpid()])\n"
+    shop.write(dict.fromkeys(only, cases + "def test_tax(n):\n    assert n + taxlib.TAX == n\n"))
+    assert shop.run(*only, env=env).code == 0
     install("2.0", 10)
     shop.edit(PRICING_FILE, "total - off", "-off + total")
-    run = shop.deep(env=env)
+    run = shop.deep(*only, env=env)
     assert (*run.verdict, run.cause["names"]) == ("dependency", False, ["taxlib"])
 
 
