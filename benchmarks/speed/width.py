@@ -164,6 +164,7 @@ def main() -> None:
     parser.add_argument("words", nargs="*")
     words = parser.parse_args().words
     with team_server() as server:
+        os.environ["COVERAGE_CORE"] = "ctrace"
         os.environ.update(SERVER=str(server.path), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTHONDONTWRITEBYTECODE="")
         header = ("", "Usual input", "A tenth", "Usual", "Ten times", "Growth")
         print_table("CPU time and peak memory", header, rows(words, server))
