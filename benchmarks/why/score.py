@@ -91,17 +91,27 @@ def refute(seed: Seed, group: Json) -> str:
     if cause["kind"] == "environment":
         variables = {name: value for name, value in space.variables.items() if name not in cause["names"]}
         variables |= {name: value for name, value in seed.truth["old_variables"].items() if name in cause["names"]}
-        status = space._replace(variables=variables).pytest(*tests).status
+        status = _status_of(tests, space._replace(variables=variables), seed)
         return f"pytest exits with {status} with the old variables" if status else ""
     if not cause["patch"] or not space.git("apply", text=cause["patch"]):
         return "the patch is missing or does not apply"
+    status = _status_of(tests, space, seed)
+    return f"pytest exits with {status} after the patch" if status else ""
+
+
+def _status_of(tests: Sequence[str], space: Workspace, seed: Seed) -> int:
+    """pytest's exit status on these tests.
+
+    Some real tests get other ids in each process, or need earlier ones. Those are judged by all the cases of their
+    functions, or else by the whole suite.
+    """
     # A collection error hides the failures in its file, and curing the error need not cure those.
-    are_files = all("::" not in test for test in tests)
-    status = space.pytest(*tests, *(["--collect-only"] if are_files else [])).status
-    # Some real tests need earlier ones, or get other ids in each process. Those are judged by the whole suite.
-    if status and (status := space.pytest(*seed.truth["paths"]).status):
-        return f"pytest exits with {status} after the patch"
-    return ""
+    options = ["--collect-only"] if all("::" not in test for test in tests) else []
+    functions = dict.fromkeys(test.partition("[")[0] for test in tests)
+    for arguments in ([*tests, *options], [*functions, *options], seed.truth["paths"]):
+        if not (status := space.pytest(*arguments).status):
+            break
+    return status
 
 
 def summarize(verdicts: Iterable[Json]) -> None:
